@@ -1,0 +1,56 @@
+"""`model.json`: everything about a stored model but its weights. Reading it needs no torch."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+from pydantic_core import from_json
+
+from sarship_models.chip import RADIOMETRIES, Chip, has_data
+from sarship_models.errors import SarshipError, check_format
+from sarship_models.networks.options import NetworkOptions
+from sarship_models.preprocessing import Preprocessing
+
+FORMAT = 1
+FILE = "model.json"
+MAX_CHIP_M = 50_000
+
+
+class Manifest(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    format: Literal[1] = 1
+    classes: list[str]
+    sensor: str
+    simulated: bool
+    preprocessing: Preprocessing
+    network: NetworkOptions
+    text_width: int
+    uses_size: bool
+    temperatures: tuple[float, float]  # with the AIS size, and without
+
+    @classmethod
+    def read(cls, folder: Path) -> "Manifest":
+        path = folder / FILE
+        if not path.is_file():
+            raise SarshipError(f"{folder} is not a sarship model: it has no {FILE}.")
+        fields = from_json(path.read_bytes())
+        check_format(fields.get("format"), FORMAT, str(path))
+        return cls.model_validate(fields)
+
+    def refusal(self, chip: Chip) -> str | None:
+        """Why the model cannot classify this chip, if it cannot."""
+        own = self.preprocessing.radiometry
+        if chip.radiometry != own:
+            return (
+                f"The chip holds {RADIOMETRIES[chip.radiometry]} and the model was trained on "
+                f"{RADIOMETRIES[own]}; neither can be recovered exactly from the other. "
+                "Supply chips like the model's, or train a task on these."
+            )
+        bands = [getattr(chip, name) for name in self.preprocessing.polarisations]
+        if not any(b is not None and has_data(b, own).any() for b in bands):
+            wanted = " or ".join(self.preprocessing.polarisations).replace("_", "-")
+            return f"The chip has no {wanted} pixels, and the model reads nothing else."
+        if max(chip.bands[0].shape) * max(chip.pixel_m) > MAX_CHIP_M:
+            return f"At {max(chip.pixel_m):g} m a pixel the chip spans over 50 km. Check `pixel_m`."
+        return None

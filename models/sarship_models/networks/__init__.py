@@ -1,0 +1,1 @@
+"""The network families. `options` describes them without importing torch."""

@@ -1,0 +1,73 @@
+"""The MLflow pyfunc loader. MLflow imports this module; it does not import MLflow.
+
+A request has one row for each chip: `co_pol` and `cross_pol` as rows of pixels, and
+optionally `units`, `pixel_m`, `pixel_across_m`, `length_m` and `width_m`.
+"""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sarship_models.chip import Chip, make_chip
+from sarship_models.errors import SarshipError
+from sarship_models.predictor import Predictor
+
+COLUMNS = ("co_pol", "cross_pol", "units", "pixel_m", "pixel_across_m", "length_m", "width_m")
+UNITS_AS_KEPT = {"calibrated": "sigma0", "stretched": "8bit", "uncalibrated": "dn"}
+DEFAULT_PIXEL_M = {"sentinel1": 10.0}
+
+
+class ServedModel:
+    def __init__(self, predictor: Predictor) -> None:
+        self.predictor = predictor
+
+    def predict(self, request: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
+        rows = pd.DataFrame(request).to_dict("records")
+        return self.predictor.predict(map(self._chip, rows)).table()
+
+    def _chip(self, row: dict[Any, Any]) -> Chip:
+        given = {k: v for k, v in row.items() if not (pd.api.types.is_scalar(v) and pd.isna(v))}
+        pixel_m = given.get("pixel_m", DEFAULT_PIXEL_M.get(self.predictor.manifest.sensor))
+        if pixel_m is None:
+            raise SarshipError("This sensor's pixel spacing varies. Give `pixel_m` in metres.")
+        chip = make_chip(
+            _band(given.get("co_pol")),
+            _band(given.get("cross_pol")),
+            (float(pixel_m), float(given.get("pixel_across_m", pixel_m))),
+            given.get("units"),
+        )
+        length_m, width_m = (float(given.get(key, math.nan)) for key in ("length_m", "width_m"))
+        return replace(chip, length_m=length_m, width_m=width_m)
+
+
+def _band(rows: Any) -> np.ndarray | None:
+    if rows is None:
+        return None
+    try:
+        band = np.array(list(rows))
+        return band.astype(float) if band.dtype == object else band
+    except (TypeError, ValueError) as error:
+        raise SarshipError("A polarisation must be equally long rows of numbers.") from error
+
+
+def as_request(chips: list[Chip]) -> pd.DataFrame:
+    """The request that asks a served model about these chips."""
+    rows = [
+        (
+            *(None if band is None else band.tolist() for band in (chip.co_pol, chip.cross_pol)),
+            UNITS_AS_KEPT[chip.radiometry],
+            *chip.pixel_m,
+            chip.length_m,
+            chip.width_m,
+        )
+        for chip in chips
+    ]
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def _load_pyfunc(path: str) -> ServedModel:
+    return ServedModel(Predictor.load(Path(path)))

@@ -1,0 +1,3 @@
+from sarship.cli import main
+
+main()

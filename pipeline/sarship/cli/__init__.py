@@ -1,0 +1,37 @@
+"""The command line. Each command imports its work late, so that starting is quick."""
+
+import logging
+import sys
+
+import typer
+
+from sarship.cli import chips, project, registry, split, stage
+from sarship_models.errors import SarshipError
+
+app = typer.Typer(
+    help="Classifies ships in radar (SAR) images, and keeps the classifier good.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (project.init, project.run, chips.chips, chips.predict, project.prepare):
+    app.command()(command)
+app.add_typer(registry.app, name="registry")
+app.add_typer(split.app, name="split")
+app.add_typer(stage.app, name="stage", hidden=True)
+
+
+def main() -> None:
+    log = logging.getLogger("sarship")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        app(prog_name="sarship")
+    except SarshipError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        if error.errno is None:
+            raise
+        sys.exit(f"Error: {error.strerror}" + (f": {error.filename}" if error.filename else ""))

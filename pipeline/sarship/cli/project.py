@@ -1,0 +1,53 @@
+"""`sarship init`, `run` and `prepare`."""
+
+import logging
+import shlex
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from sarship.layout import Project
+
+log = logging.getLogger(__name__)
+
+
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to make the project.")],
+    sample: Annotated[
+        bool, typer.Option("--sample", help="Fill data/ with simulated chips.")
+    ] = False,
+    preset: Annotated[
+        Literal["quick", "standard", "paper"] | None,
+        typer.Option(
+            help="quick trains in minutes on two cores. Default: standard, or quick with --sample."
+        ),
+    ] = None,
+) -> None:
+    """Make a project, with git and DVC set up."""
+    from sarship.project.create import create_project
+
+    preset = preset or ("quick" if sample else "standard")
+    create_project(folder, preset, sample)
+    data = "with simulated data" if sample else "whose data/ awaits your chips"
+    log.info(
+        "Made a %s project %s. Next: cd %s && sarship run", preset, data, shlex.quote(str(folder))
+    )
+
+
+def run() -> None:
+    """Pin data/, run every stage that is out of date, and print the results."""
+    from sarship.cli.summary import summary
+    from sarship.project import pipeline
+
+    project = Project.here()
+    pipeline.prepare(project)
+    pipeline.reproduce(project)
+    print(summary(project))
+
+
+def prepare() -> None:
+    """Ready a project for a bare `dvc repro`: link the code, and write in missing tasks."""
+    from sarship.project import pipeline
+
+    pipeline.prepare(Project.here())

@@ -1,0 +1,111 @@
+"""`sarship registry`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from sarship.cli.output import Out, emit
+from sarship.layout import Project
+
+if TYPE_CHECKING:
+    from sarship.registry.tracking import Registry
+
+app = typer.Typer(help="Review and move the champion.", no_args_is_help=True)
+Task = Annotated[
+    str | None, typer.Argument(help="The task. It may be left out if there is only one.")
+]
+Tasks = Annotated[str | None, typer.Argument(help="Only this task.")]
+Reason = Annotated[str, typer.Option(help="Why, for the history.")]
+
+
+@app.command("list")
+def list_versions(task: Tasks = None, out: Out = None) -> None:
+    """List the registered versions, and how each stands."""
+    from sarship.registry import review
+
+    with _registry() as registry:
+        names = [review.resolve_name(registry, task)] if task else registry.names()
+        emit(review.versions_table(registry, names), out, ("data_hash", "commit"))
+
+
+@app.command()
+def show(
+    task: Task = None,
+    version: Annotated[int | None, typer.Option(min=1, help="Default: the champion.")] = None,
+    review_page: Annotated[
+        Path | None, typer.Option("--review", help="Save its review page here.")
+    ] = None,
+) -> None:
+    """Print a version's verdict and model card."""
+    from sarship.registry import review
+
+    with _registry() as registry:
+        name = review.resolve_name(registry, task)
+        found = review.find_version(registry, name, version)
+        table = review.versions_table(registry, [name]).set_index("version")
+        print(f"{name} version {found.version}: {table.at[int(found.version), 'standing']}\n")
+        print((found.description or "It has not been judged.").replace("**", ""))
+        if review_page:
+            review.save_review(registry, found, review_page)
+
+
+@app.command()
+def history(task: Tasks = None, out: Out = None) -> None:
+    """List every verdict, approval and rollback, oldest first."""
+    from sarship.registry import review
+
+    with _registry() as registry:
+        names = [review.resolve_name(registry, task)] if task else registry.names()
+        emit(review.history_table(registry, names), out, ("data_hash", "commit"))
+
+
+@app.command()
+def approve(
+    task: Task = None,
+    version: Annotated[
+        int | None, typer.Option(min=1, help="Default: the newest that is held.")
+    ] = None,
+    reason: Reason = "",
+    force: Annotated[
+        bool, typer.Option("--force", help="Promote one that the gate did not pass.")
+    ] = False,
+) -> None:
+    """Promote a challenger that is held for review."""
+    from sarship.registry import review
+
+    with _registry(writing=True) as registry:
+        name = review.resolve_name(registry, task)
+        event = review.approve(registry, name, version, reason, force)
+    print(f"Champion: {name} version {event.version}")
+
+
+@app.command()
+def rollback(
+    task: Task = None,
+    version: Annotated[
+        int | None, typer.Option(min=1, help="Default: the champion before this one.")
+    ] = None,
+    reason: Reason = "",
+) -> None:
+    """Restore an earlier champion. The gate will not promote the deposed model again."""
+    from sarship.registry import review
+
+    with _registry(writing=True) as registry:
+        name = review.resolve_name(registry, task)
+        event = review.rollback(registry, name, version, reason)
+    print(f"Champion: {name} version {event.version}, in place of {event.champion_before}")
+
+
+@contextmanager
+def _registry(writing: bool = False) -> Iterator["Registry"]:
+    from sarship.registry.tracking import connect, registry_lock
+
+    project = Project.around(Path.cwd())
+    with (
+        registry_lock(project) if project and writing else nullcontext(),
+        connect(project) as registry,
+    ):
+        yield registry

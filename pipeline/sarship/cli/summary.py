@@ -1,0 +1,65 @@
+"""What `sarship run` ends by printing."""
+
+import pandas as pd
+
+from sarship.cli.output import as_text
+from sarship.dataset.match import read_notes
+from sarship.dataset.split import SplitSummary
+from sarship.evaluation.results import read_metrics
+from sarship.evaluation.standing import Standing, read_standings
+from sarship.layout import Project
+from sarship.quality.verdict import QualityVerdict, describe_faults, read_quarantine
+from sarship.settings.file import read_params
+from sarship.settings.schema import Params
+from sarship.training.record import why_skipped
+
+
+def summary(project: Project) -> str:
+    params, standings = read_params(project.params), read_standings(project)
+    chips, quarantine = QualityVerdict.read(project.quality).chips, read_quarantine(project.quality)
+    lines = [
+        "",
+        f"Data: {chips.rows_in} chips in, {chips.kept} kept, {chips.quarantined} quarantined.",
+    ]
+    faults = describe_faults(quarantine[quarantine["fault"]])
+    lines += [f"  {line}" for line in (*faults, *read_notes(project))]
+    for task in params.tasks:
+        lines += ["", *_task_lines(project, params, task, standings.get(task))]
+    reports = [project.data_quality, *map(project.review, standings)]
+    return "\n".join([*lines, "", "Reports:", *(f"  {path}" for path in reports)])
+
+
+def _task_lines(
+    project: Project, params: Params, task: str, standing: Standing | None
+) -> list[str]:
+    split, metrics = SplitSummary.read(project.split(task)), read_metrics(project.evaluation(task))
+    title = task + " (simulated)" * split.simulated
+    notes = split.notes()
+    if not split.skipped:
+        notes += [
+            f"{m}: {why}" for m in params.models if (why := why_skipped(project.model(task, m)))
+        ]
+    if standing is None:
+        return [title, *(f"  {note}" for note in notes)]
+    table = pd.DataFrame(
+        {
+            "": name,
+            "accuracy": scores["with_ais"]["accuracy"],
+            "macro-F1": scores["with_ais"]["macro_f1"],
+            "accuracy, no AIS": scores["without_ais"]["accuracy"],
+            "macro-F1, no AIS": scores["without_ais"]["macro_f1"],
+        }
+        for name, scores in metrics.items()
+    )
+    champion = f"{standing.name} version {standing.champion}" if standing.champion else "none yet"
+    body = [
+        *as_text(table).splitlines(),
+        *notes,
+        f"Verdict: {standing.sentence()}",
+        f"Champion: {champion}",
+    ]
+    ships = sum(split.ships[name]["test"] for name in split.classes)
+    return [
+        f"{title}: {', '.join(split.classes)}; {ships} test ships",
+        *(f"  {line}" for line in body),
+    ]

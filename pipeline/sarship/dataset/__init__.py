@@ -1,0 +1,1 @@
+"""From validated chips to each task's labelled, split and balanced table."""

@@ -1,0 +1,57 @@
+"""Joins chips to their AIS records, and says which ship each shows."""
+
+import re
+
+import pandas as pd
+
+from sarship.quality.checks import plausible_size
+from sarship.sources.record import SENTINEL1_NAME
+
+# Unrelated ships share these: 111111111, 123456789, 412000000 and the like.
+PLACEHOLDER = re.compile(r"(\d)\1*|1234567(89?)?|987654321|\d{3}0{6}|1193046|\d{1,5}")
+
+
+def join_ais(chips: pd.DataFrame, ais: pd.DataFrame) -> pd.DataFrame:
+    """Adds `mmsi`, `name`, `length_m` and `width_m`, where a chip's records agree on them."""
+    agreed = ais.groupby("chip_id")[["mmsi", "name", "length_m", "width_m"]]
+    agreed = agreed.first().where(agreed.nunique() == 1)
+    return chips.join(agreed, on="chip_id").fillna({"name": ""})
+
+
+def with_usable_sizes(ais: pd.DataFrame) -> pd.DataFrame:
+    """A record whose size fails validation still says which ship a chip shows."""
+    plausible = plausible_size(ais)
+    return ais.assign(**{c: ais[c].where(plausible) for c in ("length_m", "width_m")})
+
+
+def with_identity(chips: pd.DataFrame, ais: pd.DataFrame) -> pd.DataFrame:
+    """Adds `ships`, every ship that a chip may show, between spaces, and `ship`, the first.
+
+    Chips with no usable MMSI count as one ship for each acquisition.
+    """
+    mmsis: dict[str, set[str]] = {}
+    for chip_id, mmsi in ais[["chip_id", "mmsi"]].dropna().itertuples(index=False):
+        if not PLACEHOLDER.fullmatch(str(mmsi)):
+            mmsis.setdefault(chip_id, set()).add(f"{mmsi:09d}")
+    ships = [
+        sorted(mmsis.get(chip.chip_id) or {_acquisition(chip.scene, chip.time, chip.pixel_hash)})
+        for chip in chips[["chip_id", "scene", "time", "pixel_hash"]].itertuples()
+    ]
+    return chips.assign(
+        ship=pd.array([each[0] for each in ships], dtype="str"),
+        ships=pd.array([" ".join(each) for each in ships], dtype="str"),
+    )
+
+
+def _acquisition(scene: str, time: pd.Timestamp, pixel_hash: str) -> str:
+    if name := SENTINEL1_NAME.search(scene):
+        # The GRD and the SLC product of one pass share their data take.
+        return f"pass:{name['mission']}_{name['take']}"
+    if scene:
+        return "scene:" + "_".join(scene.split())
+    return f"chip:{pixel_hash}" if pd.isna(time) else f"day:{time:%Y-%m-%d}"
+
+
+def ship_ids(chips: pd.DataFrame) -> pd.Series:
+    """One entry for each ship that a chip may show, under the chip's index."""
+    return chips["ships"].str.split(" ").explode()

@@ -1,0 +1,115 @@
+"""The match stage: each task's chips, with their AIS record, their ship and their class.
+
+A task's table has a row for each kept chip in its scope. `set_aside` is blank, or says why
+the task does not use the chip.
+"""
+
+import json
+import logging
+
+import numpy as np
+import pandas as pd
+
+from sarship.dataset.corrections import apply_corrections, read_corrections, targets
+from sarship.dataset.identity import join_ais, with_identity, with_usable_sizes
+from sarship.dataset.labels import classes_of, is_ignored
+from sarship.dataset.tasks import in_scope
+from sarship.layout import Project
+from sarship.quality.verdict import QualityStop, QualityVerdict, read_quarantine
+from sarship.settings.schema import Params, Task
+from sarship.store import Store
+from sarship.tables.writing import write_table
+from sarship_models.chip import RADIOMETRIES
+from sarship_models.errors import SarshipError
+
+log = logging.getLogger(__name__)
+UNKNOWN_LABEL = "unknown label"
+OTHER_RADIOMETRY = "another radiometry"
+SIMULATED = "simulated, beside real chips"
+
+
+def match(project: Project, params: Params) -> None:
+    QualityVerdict.read(project.quality).enforce()
+    if not params.tasks:
+        raise SarshipError(
+            "params.yaml has no tasks. Run `sarship run` once: it writes in the tasks that "
+            "data/ supports. Or add your own under `tasks`."
+        )
+    chips, kept = validated_chips(project)
+    corrections = read_corrections(project.root, params.tasks)
+    notes = [
+        f"{correction.where} matches no chip. Check its chip_id or mmsi."
+        for correction in corrections
+        if not targets(correction, chips).any()
+    ]
+    stops: list[str] = []
+    unclaimed = kept.copy()
+    for name, task in params.tasks.items():
+        corrected = apply_corrections(chips, [c for c in corrections if c.task in ("", name)])
+        table = label_for_task(corrected[kept & in_scope(chips, task)], task)
+        unclaimed[table.index[table["set_aside"] != OTHER_RADIOMETRY]] = False
+        write_table(table, project.matched / f"{name}.parquet")
+        log.info("%s: labelled %d of %d chips.", name, (table["set_aside"] == "").sum(), len(table))
+        unknown = table[table["set_aside"] == UNKNOWN_LABEL]
+        usable = len(unknown) + (table["set_aside"] == "").sum()
+        too_many = len(unknown) > params.quality.max_bad_share * usable
+        (stops if too_many else notes).extend(_unknown_labels(unknown, name, task))
+        if count := (table["set_aside"] == SIMULATED).sum():
+            notes.append(f"{name}: {count} simulated chips are left out, since it has real ones.")
+    for (sensor, radiometry), rows in chips[unclaimed].groupby(["sensor", "radiometry"]):
+        notes.append(
+            f"No task uses {len(rows)} {sensor} chips of {RADIOMETRIES[radiometry]}, from "
+            f"{rows['file'].iloc[0]} on. Add a task for them in params.yaml, or set `tasks: {{}}` "
+            "to have all tasks written anew."
+        )
+    (project.matched / "notes.json").write_text(json.dumps(notes, indent=2))
+    if stops:
+        raise QualityStop("\n".join(["Too many labels are unknown.", *stops]))
+
+
+def validated_chips(project: Project) -> tuple[pd.DataFrame, pd.Series]:
+    """The readable chips, joined to their AIS, and which of them validation kept."""
+    store, quarantine = Store.open(project.store), read_quarantine(project.quality)
+    chips = store.chips[store.chips["problem"] == ""].drop(columns=["problem", "remedy"])
+    chips = with_identity(join_ais(chips, with_usable_sizes(store.ais)), store.ais)
+    quarantined = chips.index.isin(quarantine.loc[quarantine["table"] == "chips", "row"])
+    return chips, pd.Series(~quarantined, index=chips.index)
+
+
+def label_for_task(chips: pd.DataFrame, task: Task) -> pd.DataFrame:
+    classes, label = classes_of(chips, task), _first_label(chips, task)
+    fits = chips["radiometry"] == task.radiometry
+    has_real = (fits & ~chips["simulated"] & ~chips["excluded"] & (classes != "")).any()
+    ignored = label.isin([each for each in label.unique() if is_ignored(each, task)])
+    reasons = {
+        OTHER_RADIOMETRY: ~fits,
+        SIMULATED: chips["simulated"] & has_real,
+        "excluded in corrections.csv": chips["excluded"],
+        "": classes != "",
+        "no label": label == "",
+        "not a class of this task": ignored | chips["corrected"],
+    }
+    set_aside = np.select(list(reasons.values()), list(reasons), UNKNOWN_LABEL)
+    table = chips.assign(task_class=classes, set_aside=pd.array(set_aside, dtype="str"))
+    return table.drop(columns="excluded").sort_values("pixel_hash")
+
+
+def read_notes(project: Project) -> list[str]:
+    path = project.matched / "notes.json"
+    return json.loads(path.read_bytes()) if path.is_file() else []
+
+
+def _first_label(chips: pd.DataFrame, task: Task) -> pd.Series:
+    label = chips[task.label_from[0]]
+    for column in task.label_from[1:]:
+        label = label.mask(label == "", chips[column])
+    return label
+
+
+def _unknown_labels(unknown: pd.DataFrame, name: str, task: Task) -> list[str]:
+    groups = sorted(unknown.groupby(_first_label(unknown, task)), key=lambda g: -len(g[1]))
+    return [
+        f"{rows['labelled_in'].min()}: unknown label {label!r} ({len(rows)} set aside). Correct "
+        f"it, or list it under `tasks.{name}.classes` or `.ignore` in params.yaml."
+        for label, rows in groups[:5]
+    ]

@@ -1,0 +1,150 @@
+"""The split stage: sides, the classes big enough to train, and balance on the training side."""
+
+import logging
+from pathlib import Path
+
+import pandas as pd
+from pydantic import BaseModel
+
+from sarship.dataset.sides import SIDES, audit, hashed_sides, leaking_ships, straddles
+from sarship.dataset.split_lists import listed_sides, read_list
+from sarship.hashing import draw
+from sarship.layout import Project
+from sarship.settings.schema import Split
+from sarship.tables.writing import write_table
+from sarship_models.errors import SarshipError
+
+log = logging.getLogger(__name__)
+MIN_HELD_OUT_CHIPS = 3
+
+
+class SplitSummary(BaseModel):
+    classes: list[str]
+    simulated: bool
+    ships: dict[str, dict[str, int]]  # by class, then side
+    too_small_to_train: list[str]
+    too_small_to_judge: list[str]
+    leaking_ships: int  # above 0 only with `by: chip`
+    skipped: str  # why nothing can be trained, or ""
+
+    @classmethod
+    def read(cls, folder: Path) -> "SplitSummary":
+        if not (folder / "summary.json").is_file():
+            raise SarshipError(f"There is no split in {folder}. Run `sarship run` first.")
+        return cls.model_validate_json((folder / "summary.json").read_bytes())
+
+    def notes(self) -> list[str]:
+        def ships(names: list[str], side: str) -> str:
+            return ", ".join(f"{name} ({self.ships[name][side]})" for name in names)
+
+        notes = [self.skipped]
+        if self.too_small_to_train:
+            notes.append(
+                f"Too few ships to train, left out: {ships(self.too_small_to_train, 'train')}."
+            )
+        if self.too_small_to_judge and not self.skipped:
+            notes.append(f"Too few test ships to judge: {ships(self.too_small_to_judge, 'test')}.")
+        if self.leaking_ships:
+            notes.append(
+                f"`split.by: chip` puts {self.leaking_ships} ships on two sides, which flatters "
+                "the scores. The gate uses only unseen ships."
+            )
+        return [note for note in notes if note]
+
+
+def split(project: Project, task: str, settings: Split) -> SplitSummary:
+    matched = pd.read_parquet(project.matched / f"{task}.parquet")
+    imported = project.imported_split(task)
+    table, summary = split_table(
+        matched, settings, read_list(imported) if imported.is_file() else None
+    )
+    write_table(table, project.split(task) / "chips.parquet")
+    (project.split(task) / "summary.json").write_text(summary.model_dump_json(indent=2), "utf-8")
+    counts = used(table)["side"].value_counts()
+    log.info("%s: %s chips.", task, ", ".join(f"{counts.get(side, 0)} {side}" for side in SIDES))
+    return summary
+
+
+def split_table(
+    matched: pd.DataFrame, settings: Split, listed: pd.DataFrame | None = None
+) -> tuple[pd.DataFrame, SplitSummary]:
+    table = matched.assign(side=hashed_sides(matched, settings))
+    if listed is not None:
+        table["side"] = _imported_sides(table, listed, settings)
+        _set_aside(table, table["side"] == "", "not in the imported split")
+    if settings.by == "ship":
+        _set_aside(table, straddles(used(table)), "may show a ship of another side")
+        audit(
+            used(table), "Put each ship on one side in the imported list, or set `split.by: chip`."
+        )
+
+    ships = used(table).groupby(["task_class", "side"])["ship"].nunique().unstack(fill_value=0)
+    ships = ships.reindex(columns=SIDES, fill_value=0)
+    trainable = ships["train"] >= settings.min_train_ships
+    _set_aside(table, table["task_class"].isin(ships.index[~trainable]), "class too small")
+    table = _balance(table, settings)
+    chips = used(table)
+    summary = SplitSummary(
+        classes=list(ships.index[trainable]),
+        simulated=bool(matched.loc[matched["set_aside"] == "", "simulated"].any()),
+        ships=ships.to_dict("index"),
+        too_small_to_train=list(ships.index[~trainable]),
+        too_small_to_judge=list(ships.index[trainable & (ships["test"] < settings.min_test_ships)]),
+        leaking_ships=leaking_ships(chips).nunique(),
+        skipped=_why_skipped(chips, settings),
+    )
+    return table, summary
+
+
+def used(table: pd.DataFrame) -> pd.DataFrame:
+    return table[table["set_aside"] == ""]
+
+
+def read_split(folder: Path) -> pd.DataFrame:
+    """Every chip in a task's scope, set aside or not."""
+    return pd.read_parquet(folder / "chips.parquet")
+
+
+def _imported_sides(table: pd.DataFrame, listed: pd.DataFrame, settings: Split) -> pd.Series:
+    """A list with no validation side, as in both papers, gives up some training ships to one."""
+    sides = listed_sides(table, listed)
+    if (sides == "validation").any():
+        return sides
+    return sides.mask(
+        (sides == "train") & (hashed_sides(table, settings) == "validation"), "validation"
+    )
+
+
+def _balance(table: pd.DataFrame, settings: Split) -> pd.DataFrame:
+    """Adds `weight`, a chip's weight in the loss, and `odds`, its odds of being drawn."""
+    train = used(table).query("side == 'train'")
+    if settings.balance == "cap":
+        order = train["pixel_hash"].map(lambda pixels: draw(settings.seed, "cap", pixels))
+        over = order.astype(float).groupby(train["task_class"]).rank(method="first") > settings.cap
+        _set_aside(table, over, "over the cap")
+    counts = train.groupby("task_class")["side"].transform("size")
+    evening = (len(train) / max(train["task_class"].nunique(), 1) / counts).reindex(table.index)
+    return table.assign(
+        weight=evening.fillna(1.0) if settings.balance == "weights" else 1.0,
+        odds=evening.fillna(1.0) if settings.balance == "sampler" else 1.0,
+    )
+
+
+def _set_aside(table: pd.DataFrame, rows: pd.Series, reason: str) -> None:
+    rows = rows.reindex(table.index, fill_value=False) & (table["set_aside"] == "")
+    table.loc[rows, "set_aside"] = reason
+
+
+def _why_skipped(chips: pd.DataFrame, settings: Split) -> str:
+    if chips["task_class"].nunique() < 2:
+        return (
+            f"Not trained: fewer than two classes have {settings.min_train_ships} training ships. "
+            "Add data, or lower `split.min_train_ships`."
+        )
+    for side in ("validation", "test"):
+        if (chips["side"] == side).sum() < MIN_HELD_OUT_CHIPS:
+            return (
+                f"Not trained: the {side} side has fewer than {MIN_HELD_OUT_CHIPS} chips. "
+                f"Add data, or raise `split.{side}_share`."
+            )
+    return ""

@@ -1,0 +1,43 @@
+"""Shareable lists of a split: a table of `chip_id` and `side`."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from sarship.tables.reading import read_table
+from sarship_models.errors import SarshipError
+
+SPELLINGS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("validation", "valid", "val"), "validation"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+
+
+def read_list(path: Path) -> pd.DataFrame:
+    if not path.is_file():
+        raise SarshipError(f"{path} does not exist. Check the path.")
+    if path.suffix.lower() == ".parquet":
+        content = pd.read_parquet(path).to_csv(index=False).encode()
+    else:
+        content = path.read_bytes()
+    columns = ["chip_id", "side", "pixel_hash"]
+    rows: dict[str, tuple[str, str, str]] = {}
+    for row in read_table(content, str(path), columns, ["side"], {"split": "side"}).rows:
+        chip_id, side = row.text("chip_id"), SPELLINGS.get(row.text("side").casefold())
+        if not chip_id or not side:
+            raise SarshipError(f"{row.where} needs a chip_id, and train, validation or test.")
+        if rows.setdefault(chip_id, (chip_id, side, row.text("pixel_hash")))[1] != side:
+            raise SarshipError(f"{row.where}: {chip_id} is listed on two sides. Keep one.")
+    if not rows:
+        raise SarshipError(f"{path} lists no chips. Add a row for each, or remove the file.")
+    return pd.DataFrame(list(rows.values()), columns=columns, dtype="str")
+
+
+def listed_sides(chips: pd.DataFrame, listed: pd.DataFrame) -> pd.Series:
+    """Each chip's side, or "". A chip under another name is known by its pixels."""
+    by_pixels = chips["pixel_hash"].map(
+        dict(zip(listed["pixel_hash"], listed["side"], strict=True))
+    )
+    by_name = chips["chip_id"].map(dict(zip(listed["chip_id"], listed["side"], strict=True)))
+    return by_name.astype("str").fillna(by_pixels.astype("str")).fillna("")

@@ -1,0 +1,1 @@
+"""Scores models beside the baselines, and compares two of them."""

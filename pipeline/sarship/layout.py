@@ -1,0 +1,80 @@
+"""Where things lie in a project. The paths under outputs/ are the ones that dvc.yaml declares."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from sarship_models.errors import SarshipError
+
+CHIP_FOLDERS = ("opensarship", "fusar", "chips")
+# Where a stored model's own files lie inside an MLflow model.
+MODEL_FILES = "data/model"
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+
+    @classmethod
+    def around(cls, folder: Path) -> "Project | None":
+        """The project that holds this folder, if one does."""
+        for root in (folder.resolve(), *folder.resolve().parents):
+            if (root / "params.yaml").is_file() and (root / "dvc.yaml").is_file():
+                return cls(root)
+        return None
+
+    @classmethod
+    def here(cls) -> "Project":
+        if project := cls.around(Path.cwd()):
+            return project
+        raise SarshipError(
+            f"{Path.cwd()} is not in a sarship project (no params.yaml and dvc.yaml). "
+            "Change into one, or make one with `sarship init DIR`."
+        )
+
+    @property
+    def params(self) -> Path:
+        return self.root / "params.yaml"
+
+    @property
+    def data(self) -> Path:
+        return self.root / "data"
+
+    @property
+    def state(self) -> Path:
+        """Shards, checkpoints and locks: what must outlive a stage's outputs. Safe to delete."""
+        return self.root / ".sarship"
+
+    @property
+    def store(self) -> Path:
+        return self.root / "outputs/store"
+
+    @property
+    def quality(self) -> Path:
+        return self.root / "outputs/quality"
+
+    @property
+    def matched(self) -> Path:
+        return self.root / "outputs/matched"
+
+    @property
+    def reports(self) -> Path:
+        return self.root / "reports"
+
+    @property
+    def data_quality(self) -> Path:
+        return self.reports / "data-quality.html"
+
+    def review(self, task: str) -> Path:
+        return self.reports / f"model-review-{task}.html"
+
+    def imported_split(self, task: str) -> Path:
+        return self.root / "splits" / f"{task}.csv"
+
+    def split(self, task: str) -> Path:
+        return self.root / "outputs/splits" / task
+
+    def model(self, task: str, model: str) -> Path:
+        return self.root / "outputs/models" / task / model
+
+    def evaluation(self, task: str) -> Path:
+        return self.root / "outputs/evaluation" / task

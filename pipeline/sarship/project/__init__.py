@@ -1,0 +1,1 @@
+"""Makes a project, and runs its pipeline through DVC."""

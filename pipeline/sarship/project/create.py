@@ -1,0 +1,77 @@
+"""`sarship init`: a new project, from the same files that sarship's own checkout runs."""
+
+import shutil
+from pathlib import Path
+
+from sarship.layout import CHIP_FOLDERS, Project
+from sarship.project.links import refresh_links
+from sarship.settings.file import round_trip_yaml, update_params
+from sarship.snapshot import git
+from sarship_models.errors import SarshipError
+
+TEMPLATE = Path(__file__).with_name("template")
+# Each file's name in a project, and in the template.
+FILES = {
+    "params.yaml": "params.yaml",
+    "dvc.yaml": "dvc.yaml",
+    "data.dvc": "data.dvc",
+    ".dvc/config": "dvc-config",
+    ".dvc/.gitignore": "dvc-gitignore",
+    ".dvcignore": "dvcignore",
+    ".gitignore": "gitignore",
+    "splits/.gitkeep": "gitkeep",
+    "dags/sarship_nightly.py": "nightly-dag",
+}
+ADDED_TO = (".gitignore", ".dvcignore")
+SAMPLE_CHIPS = {"opensarship": 420, "fusar": 130}
+
+
+def create_project(root: Path, preset: str, sample: bool) -> Project:
+    """The folder may exist, and may hold data already. Nothing in it is overwritten."""
+    if shutil.which("git") is None:
+        raise SarshipError("A project needs git, which is not on the PATH. Install it.")
+    if root.is_file():
+        raise SarshipError(f"{root} is a file. Name a folder.")
+    if taken := [name for name in FILES if name not in ADDED_TO and (root / name).exists()]:
+        raise SarshipError(f"{root / taken[0]} exists already. Name a new folder.")
+    project = Project(root)
+    if sample and any(path.is_file() for path in project.data.rglob("*")):
+        raise SarshipError(f"{project.data} holds data already. Put the sample in a new folder.")
+
+    for name, source in FILES.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        with (root / name).open("ab") as file:
+            file.write(b"\n" * bool(file.tell()) + (TEMPLATE / source).read_bytes())
+    _forget_checkout_data(project)
+    update_params(
+        project.params, round_trip_yaml().load(TEMPLATE.with_name("presets.yaml"))[preset]
+    )
+    for folder in CHIP_FOLDERS:
+        (project.data / folder).mkdir(parents=True, exist_ok=True)
+    if sample:
+        _write_sample(project)
+    refresh_links(project)
+    # Its own repository even inside another, so that its tags and commits stay its own.
+    if not (root / ".git").exists():
+        git(root, "init", "--quiet")
+        git(root, "add", "--force", *FILES)
+        git(root, "commit", "--no-gpg-sign", "--no-verify", "-m", "Start a sarship project")
+    return project
+
+
+def _forget_checkout_data(project: Project) -> None:
+    """In an editable install the template is the checkout, which may have been run on data."""
+    update_params(project.params, {"tasks": {}})
+    yaml, pin = round_trip_yaml(), project.root / "data.dvc"
+    outs = [{"path": out["path"], "hash": out["hash"]} for out in yaml.load(pin)["outs"]]
+    yaml.dump({"outs": outs}, pin)
+
+
+def _write_sample(project: Project) -> None:
+    from sarship.sample.fusar import write_fusar
+    from sarship.sample.opensarship import write_opensarship
+    from sarship.sources.rasters import reading_images
+
+    with reading_images():
+        write_opensarship(project.data / "opensarship", SAMPLE_CHIPS["opensarship"], seed=0)
+        write_fusar(project.data / "fusar", SAMPLE_CHIPS["fusar"], seed=0)

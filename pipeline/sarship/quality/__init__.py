@@ -1,0 +1,1 @@
+"""Checks the store with Great Expectations, and quarantines what fails."""

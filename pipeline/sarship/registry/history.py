@@ -1,0 +1,110 @@
+"""A registered model's append-only history, which is also the log that aliases follow.
+
+Each event is one run in the experiment `<name>-history`. It is stored whole in a single write,
+then applied, then marked finished, so that after a kill the next caller can apply it.
+"""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Literal
+
+from mlflow.entities import ViewType
+from pydantic import BaseModel, Field
+
+from sarship.registry.tracking import CHALLENGER, CHAMPION, Registry, pages
+
+Action = Literal["promoted", "held", "refused", "approved", "rolled back"]
+VERDICTS = ("promoted", "held", "refused")
+CROWNINGS = ("promoted", "approved", "rolled back")
+MAX_REASON_LETTERS = 1500  # a tag holds 8,000
+
+
+class Event(BaseModel):
+    action: Action
+    version: int
+    champion_before: int | None
+    reason: str
+    by: str = "the gate"
+    time: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
+    number: int = 0
+    # A verdict's facts. The rest of its numbers are in the model's run, in verdict.json.
+    model: str = ""
+    fingerprint: str = ""
+    recipe_hash: str = ""
+    data_hash: str = ""
+    commit: str = ""
+    numbers: dict[str, float] = {}
+
+
+@dataclass(frozen=True)
+class History:
+    registry: Registry
+    name: str
+
+    def events(self) -> list[Event]:
+        return [event for event, _, _ in self._entries()]
+
+    def append(self, event: Event) -> Event:
+        number = max((each.number for each in self.events()), default=0) + 1
+        event = event.model_copy(
+            update={"number": number, "reason": event.reason[:MAX_REASON_LETTERS]}
+        )
+        self.registry.client.create_run(
+            self.registry.experiment(f"{self.name}-history"),
+            run_name=f"{number}: version {event.version} {event.action}",
+            tags={"event": event.model_dump_json(), "mlflow.note.content": event.reason},
+        )
+        self.apply_pending()
+        return event
+
+    def apply_pending(self) -> None:
+        client = self.registry.client
+        for event, run_id, applied in self._entries():
+            if applied:
+                continue
+            version = str(event.version)
+            if event.action in VERDICTS:
+                client.set_model_version_tag(self.name, version, "verdict", event.action)
+                client.set_registered_model_alias(self.name, CHALLENGER, version)
+            elif event.action == "approved":
+                client.set_model_version_tag(self.name, version, "approved_by", event.by)
+            else:
+                client.set_model_version_tag(
+                    self.name, str(event.champion_before), "rolled_back_by", event.by
+                )
+            if event.action in CROWNINGS:
+                client.set_registered_model_alias(self.name, CHAMPION, version)
+            client.set_terminated(run_id)
+
+    def _entries(self) -> list[tuple[Event, str, bool]]:
+        client = self.registry.client
+        if (experiment := client.get_experiment_by_name(f"{self.name}-history")) is None:
+            return []
+        # Deleted runs too: deleting in MLflow's UI does not rewrite history.
+        runs = pages(
+            client.search_runs,
+            experiment_ids=[experiment.experiment_id],
+            run_view_type=ViewType.ALL,
+        )
+        entries = [
+            (
+                Event.model_validate_json(run.data.tags["event"]),
+                run.info.run_id,
+                run.info.status == "FINISHED" or run.info.lifecycle_stage == "deleted",
+            )
+            for run in runs
+            if "event" in run.data.tags
+        ]
+        return sorted(entries, key=lambda entry: (entry[0].number, entry[0].time))
+
+
+def standing(events: list[Event], champion: int | None) -> dict[int, str]:
+    """Each judged version's place today."""
+    places: dict[int, str] = {}
+    for event in events:
+        places[event.version] = "former champion" if event.action in CROWNINGS else event.action
+        if event.action == "rolled back" and event.champion_before:
+            places[event.champion_before] = "rolled back"
+        if event.action == "held" and event.champion_before != champion:
+            places[event.version] = "outdated"
+    return places | ({champion: CHAMPION} if champion else {})

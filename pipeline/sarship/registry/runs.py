@@ -1,0 +1,103 @@
+"""Logs a trained model as an MLflow run with a pyfunc, and registers it. Each happens once."""
+
+import tempfile
+import time
+from importlib.metadata import version
+from pathlib import Path
+
+import mlflow
+import pandas as pd
+from mlflow.entities import Metric, Param, Run
+
+import sarship_models
+from sarship.evaluation.results import read_metrics
+from sarship.layout import Project
+from sarship.registry.tracking import Registry
+from sarship.settings.schema import Params
+from sarship.snapshot import snapshot
+from sarship.training.record import TrainingRecord
+from sarship_models.manifest import Manifest
+
+REQUIREMENTS = "mlflow numpy pandas pillow pydantic safetensors scipy timm torch transformers"
+FACTS = ("fingerprint", "data_hash", "commit", "model", "simulated")
+
+
+def ensure_run(
+    registry: Registry, project: Project, params: Params, name: str, record: TrainingRecord
+) -> Run:
+    client, experiment = registry.client, registry.experiment(name)
+    for run in client.search_runs([experiment], f"tags.fingerprint = '{record.fingerprint}'"):
+        if run.info.status == "FINISHED":
+            return run
+        client.delete_run(run.info.run_id)  # left half written by a kill
+
+    folder = project.model(record.task_name, record.model_name)
+    commit, simulated = (
+        snapshot(project, f"sarship/{name}/{record.fingerprint}"),
+        Manifest.read(folder).simulated,
+    )
+    facts = (
+        record.fingerprint,
+        record.data_hash,
+        commit,
+        record.model_name,
+        str(simulated).lower(),
+    )
+    tags = dict(zip(FACTS, facts, strict=True))
+    tags |= {"mlflow.source.git.commit": commit, "sarship_version": version("sarship")}
+    run_name = record.model_name + " (simulated)" * simulated
+    run_id = client.create_run(experiment, tags=tags, run_name=run_name).info.run_id
+    with mlflow.start_run(run_id):
+        settings = record.settings | {
+            "split": params.split.model_dump(),
+            "parameters": record.parameters,
+        }
+        client.log_batch(
+            run_id,
+            metrics=_metrics(project, record),
+            params=[Param(key, str(value)) for key, value in _flat(settings).items()],
+        )
+        with tempfile.TemporaryDirectory() as scratch:
+            # MLflow keeps the name of the folder that it is given.
+            (link := Path(scratch, "model")).symlink_to(folder.resolve())
+            logged = mlflow.pyfunc.log_model(
+                name=record.model_name,
+                loader_module="sarship_models.serving",
+                data_path=str(link),
+                code_paths=[str(Path(sarship_models.__file__).parent)],
+                pip_requirements=[
+                    f"{p}=={version(p).partition('+')[0]}" for p in REQUIREMENTS.split()
+                ],
+            )
+        client.set_tag(run_id, "model_uri", logged.model_uri)
+    return client.get_run(run_id)
+
+
+def ensure_version(registry: Registry, name: str, run: Run) -> int:
+    client, tags = registry.client, run.data.tags
+    if not client.search_registered_models(f"name = '{name}'"):
+        client.create_registered_model(
+            name, {"sarship": "true"}, "A sarship task's ship classifier."
+        )
+    if found := registry.versions(name, f"tags.fingerprint = '{tags['fingerprint']}'"):
+        return int(found[0].version)
+    created = client.create_model_version(
+        name, tags["model_uri"], run.info.run_id, {key: tags[key] for key in FACTS}
+    )
+    return int(created.version)
+
+
+def _metrics(project: Project, record: TrainingRecord) -> list[Metric]:
+    now = int(time.time() * 1000)
+    scores = read_metrics(project.evaluation(record.task_name))[record.model_name]
+    curves = [
+        Metric(f"curve.{key}", value, now, int(point["epoch"]))
+        for point in record.curves
+        for key, value in point.items()
+        if key != "epoch"
+    ]
+    return curves + [Metric(key, value, now, 0) for key, value in _flat(scores).items()]
+
+
+def _flat(nested: dict[str, object]) -> dict[str, float]:
+    return pd.json_normalize(nested).to_dict("records")[0]

@@ -1,0 +1,133 @@
+"""The connection to MLflow: `MLFLOW_TRACKING_URI`, or else the project's own SQLite file."""
+
+import os
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import mlflow
+from filelock import FileLock
+from mlflow.entities.model_registry import ModelVersion
+from mlflow.exceptions import MlflowException
+
+from sarship.layout import Project
+from sarship_models.errors import SarshipError
+
+CHAMPION = "champion"
+CHALLENGER = "challenger"
+# MLflow's tables hold absolute paths, in these columns.
+PATH_COLUMNS = {
+    "experiments": "artifact_location",
+    "runs": "artifact_uri",
+    "logged_models": "artifact_location",
+    "model_versions": "storage_location",
+}
+
+
+@dataclass(frozen=True)
+class Registry:
+    client: mlflow.MlflowClient
+    artifact_root: Path | None  # None leaves the choice to the server
+
+    def experiment(self, name: str) -> str:
+        found = self.client.get_experiment_by_name(name)
+        if found is None:
+            location = str(self.artifact_root / name) if self.artifact_root else None
+            return self.client.create_experiment(name, location)
+        if found.lifecycle_stage == "deleted":
+            self.client.restore_experiment(found.experiment_id)
+        return str(found.experiment_id)
+
+    def names(self) -> list[str]:
+        found = pages(self.client.search_registered_models, filter_string="tags.sarship = 'true'")
+        return sorted(model.name for model in found)
+
+    def aliases(self, name: str) -> dict[str, int]:
+        found = self.client.search_registered_models(f"name = '{name}'")
+        aliases = self.client.get_registered_model(name).aliases if found else {}
+        return {alias: int(version) for alias, version in aliases.items()}
+
+    def versions(self, name: str, condition: str = "") -> list[ModelVersion]:
+        query = f"name = '{name}'" + (f" and {condition}" if condition else "")
+        found = pages(self.client.search_model_versions, filter_string=query)
+        return sorted(found, key=lambda version: int(version.version))
+
+    def fetch(self, name: str, version: int, scratch: Path, part: str = "") -> Path:
+        """A version's MLflow model, or a part of it. What is on this disk is not copied."""
+        location = self.client.get_model_version_download_uri(name, str(version))
+        uri = f"{location}/{part}".rstrip("/")
+        if Path(uri).exists():
+            return Path(uri)
+        try:
+            into = str(scratch / f"{name}-{version}")
+            return Path(mlflow.artifacts.download_artifacts(uri, dst_path=into))
+        except (OSError, MlflowException) as error:
+            raise SarshipError(
+                f"The files of {name} version {version} cannot be fetched from {location}. "
+                "Restore them, or check the artifact store and its credentials."
+            ) from error
+
+    def fetch_uri(self, uri: str, scratch: Path) -> Path:
+        return Path(mlflow.artifacts.download_artifacts(uri, dst_path=str(scratch)))
+
+
+def registered_name(task: str, simulated: bool) -> str:
+    return f"{task}-simulated" if simulated else task
+
+
+def registry_lock(project: Project) -> FileLock:
+    project.state.mkdir(exist_ok=True)
+    return FileLock(project.state / "registry.lock")
+
+
+@contextmanager
+def connect(project: Project | None) -> Iterator[Registry]:
+    uri = previous = os.environ.get("MLFLOW_TRACKING_URI")
+    root = project.root.resolve() if project else None
+    if not uri:
+        if root is None:
+            raise SarshipError(
+                "There is no registry here. Change into a project, or set MLFLOW_TRACKING_URI."
+            )
+        uri = f"sqlite:///{root / 'mlflow.db'}"
+    served = not uri.startswith("sqlite:")
+    try:
+        mlflow.set_tracking_uri(uri)
+        registry = Registry(
+            mlflow.MlflowClient(), None if served or not root else root / "mlartifacts"
+        )
+        if root and not previous:
+            _follow_move(root)
+        yield registry
+    except MlflowException as error:
+        cause = error.message.partition("\n")[0][:300]
+        raise SarshipError(f"MLflow refused or cannot be reached: {cause}") from error
+    finally:
+        # MLflow exports the address, which would then pass for the user's own choice.
+        mlflow.set_tracking_uri(previous)  # type: ignore[arg-type]
+
+
+def pages(search: Callable[..., Any], **arguments: Any) -> Iterator[Any]:
+    token = None
+    while True:
+        page = search(**arguments, page_token=token)
+        yield from page
+        if not (token := page.token):
+            return
+
+
+def _follow_move(root: Path) -> None:
+    """After a project is moved or copied, point its store at the files that came with it."""
+    with closing(sqlite3.connect(root / "mlflow.db", timeout=30)) as database, database:
+        for (location,) in database.execute("SELECT artifact_location FROM experiments").fetchall():
+            old, found, _ = (location or "").rpartition("/mlartifacts/")
+            if found and old.startswith("/") and old != str(root):
+                for table, column in PATH_COLUMNS.items():
+                    database.execute(
+                        f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
+                        f"WHERE substr({column}, 1, length(:old)) = :old",
+                        {"old": old + found, "new": f"{root}{found}"},
+                    )

@@ -1,0 +1,115 @@
+"""reports/data-quality.html"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import pandas as pd
+
+from sarship.dataset import findings
+from sarship.dataset.match import read_notes
+from sarship.dataset.sides import SIDES
+from sarship.dataset.split import SplitSummary, read_split, used
+from sarship.evaluation.drift import measure_drift
+from sarship.layout import Project
+from sarship.quality.verdict import QualityStop, QualityVerdict, read_quarantine
+from sarship.reports.page import render, thumbnails, write_page
+from sarship.store import Store, read_chips
+from sarship_models.errors import SarshipError
+
+EXAMPLES_PER_REASON = 4
+MAX_LISTED = 12
+
+
+@contextmanager
+def reporting_stops(project: Project) -> Iterator[None]:
+    """A stop ends the run before the report stage, and must not leave yesterday's page."""
+    try:
+        yield
+    except QualityStop as stop:
+        write_data_quality(project, {}, str(stop))
+        raise SarshipError(f"{stop}\nSee {project.data_quality}") from stop
+
+
+def write_data_quality(
+    project: Project, champion_data: dict[str, pd.DataFrame | None], stop: str = ""
+) -> None:
+    """`champion_data` names the tasks to describe, each with its champion's chips if it has one."""
+    store, quarantine = Store.open(project.store), read_quarantine(project.quality)
+    tasks = [_task(project, name, seen) for name, seen in champion_data.items()]
+    concerns = [] if stop else read_notes(project)
+    page = render(
+        "data_quality.html",
+        stop=stop.splitlines(),
+        concerns=concerns,
+        ledgers=QualityVerdict.read(project.quality),
+        reasons=_reasons(store, quarantine),
+        tasks=tasks,
+        simulated=bool(store.chips["simulated"].any()),
+        max_listed=MAX_LISTED,
+    )
+    write_page(project.data_quality, page)
+
+
+def _reasons(store: Store, quarantine: pd.DataFrame) -> list[dict[str, Any]]:
+    chips = store.chips[store.chips["offset"].notna()].set_index("chip_id")
+    reasons = []
+    for (table, reason), rows in quarantine.groupby(["table", "reason"]):
+        examples = []
+        for row in rows.head(EXAMPLES_PER_REASON).itertuples():
+            found = read_chips(store.folder, chips[chips.index == row.chip_id])
+            pictures = [picture for chip in found for picture in thumbnails(chip)]
+            examples.append({"remedy": row.remedy, "pictures": pictures})
+        fault = rows["fault"].iloc[0]
+        reasons.append(
+            {
+                "table": table,
+                "reason": reason,
+                "count": len(rows),
+                "fault": fault,
+                "examples": examples,
+            }
+        )
+    return sorted(reasons, key=lambda each: (not each["fault"], -each["count"]))
+
+
+def _task(project: Project, name: str, seen: pd.DataFrame | None) -> dict[str, Any]:
+    table, summary = read_split(project.split(name)), SplitSummary.read(project.split(name))
+    chips = used(table)
+    new = chips[:0]
+    if seen is not None:
+        # The champion's record holds no test chips, so old ones would pass for new.
+        new = chips[(chips["side"] != "test") & ~chips["pixel_hash"].isin(seen["pixel_hash"])]
+    shifts = measure_drift(seen, new) if seen is not None else []
+    conflicts, odd = findings.conflicting_labels(chips), findings.implausible_sizes(chips)
+    confounded = findings.confounded_classes(chips)
+    concerns = [
+        *(
+            f"Drift in {s.name}: from {s.before:.1f} to {s.after:.1f} {s.unit}."
+            for s in shifts
+            if s.drifted
+        ),
+        *summary.notes(),
+        *([f"Ships with conflicting labels: {len(conflicts)}."] if len(conflicts) else []),
+        *([f"Chips with an implausible length for their class: {len(odd)}."] if len(odd) else []),
+        *([f"Classes confounded with their origin: {len(confounded)}."] if confounded else []),
+    ]
+    by_side = pd.crosstab(chips["task_class"], chips["side"]).reindex(columns=SIDES, fill_value=0)
+    origin = (chips["source"] + " " + chips["product"]).str.strip()
+    return {
+        "name": name,
+        "concerns": concerns,
+        "rows_in": len(table),
+        "used": len(chips),
+        "set_aside": table.loc[table["set_aside"] != "", "set_aside"].value_counts().to_dict(),
+        "by_side": by_side.to_dict("index"),
+        "by_origin": pd.crosstab(chips["task_class"], origin),
+        "ships": summary.ships,
+        "completeness": findings.ais_completeness(chips).to_dict("index"),
+        "conflicts": conflicts.to_dict("records"),
+        "odd_sizes": odd.to_dict("records"),
+        "confounded": confounded,
+        "has_champion": seen is not None,
+        "new_chips": len(new),
+        "shifts": shifts,
+    }

@@ -1,0 +1,164 @@
+"""reports/model-review-<task>.html, and the model card that it ends with."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sarship.dataset.columns import class_numbers, sensor_modes
+from sarship.dataset.corrections import COLUMNS
+from sarship.dataset.split import SplitSummary
+from sarship.evaluation.bootstrap import interval, resampled_confusions
+from sarship.evaluation.results import CHAMPION, read_metrics
+from sarship.evaluation.verdict import Evidence, Verdict
+from sarship.layout import Project
+from sarship.reports import charts
+from sarship.reports.page import render, thumbnails
+from sarship.scores import calibration_error, confusion, macro, per_class
+from sarship.store import read_chips
+from sarship.tables.writing import as_csv
+from sarship.training.record import TrainingRecord, read_seen
+from sarship_models.chip import RADIOMETRIES
+from sarship_models.manifest import Manifest
+
+MISTAKES = 9
+
+
+@dataclass(frozen=True)
+class Case:
+    """A judged version of a registered model."""
+
+    name: str
+    version: int
+    commit: str
+    record: TrainingRecord
+    champion_version: int | None
+    champion_record: TrainingRecord | None
+    verdict: Verdict
+    evidence: Evidence
+
+
+def card_facts(project: Project, case: Case) -> dict[str, str]:
+    record, task = case.record, case.record.task_name
+    folder = project.model(task, record.model_name)
+    manifest, seen = Manifest.read(folder), read_seen(folder)
+    train, shape = seen[seen["side"] == "train"], manifest.preprocessing
+    scores = read_metrics(project.evaluation(task))[record.model_name]
+    start = "from pretrained weights" if manifest.network.pretrained else "from scratch"
+    return {
+        "Use": f"Names the type of the ship at the centre of a {manifest.sensor} chip.",
+        "Classes": ", ".join(manifest.classes),
+        "Input": f"{' and '.join(shape.polarisations).replace('_', '-')} "
+        f"{RADIOMETRIES[shape.radiometry]}, {shape.size_px} pixels a side"
+        + (f" at {shape.pixel_m:.3g} m" if shape.framing == "ground" else "")
+        + ("; AIS length and width where known." if manifest.uses_size else "; no AIS."),
+        "Network": f"{manifest.network.family} on {manifest.network.backbone}, {start}; "
+        f"{record.parameters:,} parameters; epoch {record.kept_epoch} of {len(record.curves)}.",
+        "Training data": f"{len(train):,} {'simulated ' * manifest.simulated}chips of "
+        f"{train['ship'].nunique():,} ships.",
+        "Macro-F1 on the whole test side": f"{scores['with_ais']['macro_f1']:.3f} with AIS size, "
+        f"{scores['without_ais']['macro_f1']:.3f} without.",
+        "Limits": " ".join(
+            [
+                *["Simulated data: its scores say nothing of real ships."] * manifest.simulated,
+                "It always names one of its classes, even for something that is none of them, "
+                "and `unfamiliar` catches only some of those. Confidence holds for seas and "
+                "class shares like the validation side's.",
+                *SplitSummary.read(project.split(task)).notes(),
+            ]
+        ),
+        "Data hash": record.data_hash,
+        "Commit": case.commit,
+    }
+
+
+def model_card(project: Project, case: Case) -> str:
+    return render("model_card.md", case=case, card=card_facts(project, case))
+
+
+def model_review(project: Project, case: Case) -> str:
+    evidence, own = case.evidence, case.record.model_name
+    chips, classes = evidence.chips, evidence.classes
+    actual = class_numbers(chips, classes)
+    titles = {own: f"challenger: {own}, version {case.version}"}
+    records = {"challenger": case.record}
+    if case.champion_record and CHAMPION in evidence.probabilities:
+        titles[CHAMPION] = (
+            f"champion: {case.champion_record.model_name}, version {case.champion_version}"
+        )
+        records["champion"] = case.champion_record
+    rivals = dict(zip(records, (evidence.probabilities[name] for name in titles), strict=True))
+    titles |= {name: name for name in evidence.probabilities if name not in titles}
+    predicted = np.stack([evidence.probabilities[name].argmax(axis=2) for name in titles])
+    matrices = resampled_confusions(chips["ship"].to_numpy(), actual, predicted, len(classes))
+    certainty = {
+        name: (p.max(axis=2).ravel(), (p.argmax(axis=2) == actual).ravel())
+        for name, p in rivals.items()
+    }
+    return render(
+        "model_review.html",
+        case=case,
+        simulated=bool(chips["simulated"].any()),
+        chips=len(chips),
+        ships=chips["ship"].nunique(),
+        classes=classes,
+        scores={title: _scores(matrices[:, i]) for i, title in enumerate(titles.values())},
+        rivals={name: _details(matrices[0, i]) for i, name in enumerate(rivals)},
+        modes=_modes(chips, actual, rivals),
+        calibration={name: calibration_error(*pair) for name, pair in certainty.items()},
+        charts=[
+            charts.reliability(certainty),
+            charts.learning_curve(records, "loss", "training loss"),
+            charts.learning_curve(records, "validation_macro_f1", "validation macro-F1"),
+        ],
+        mistakes=_mistakes(project, case, actual),
+        corrections_header=",".join(COLUMNS),
+        card=card_facts(project, case),
+    )
+
+
+def _scores(matrices: np.ndarray) -> dict[str, tuple[float, float, float]]:
+    f1 = macro(matrices)
+    accuracy = np.trace(matrices, axis1=-2, axis2=-1) / matrices.sum(axis=(-2, -1))
+    return {
+        "mean": interval(f1.mean(axis=1)),
+        "with": interval(f1[:, 0]),
+        "without": interval(f1[:, 1]),
+        "accuracy_with": interval(accuracy[:, 0]),
+        "accuracy_without": interval(accuracy[:, 1]),
+    }
+
+
+def _details(matrices: np.ndarray) -> dict[str, Any]:
+    return {"confusion": matrices.astype(int).tolist(), **per_class(matrices)}
+
+
+def _modes(
+    chips: pd.DataFrame, actual: np.ndarray, rivals: dict[str, np.ndarray]
+) -> list[dict[str, Any]]:
+    modes, table = sensor_modes(chips).to_numpy(), []
+    for mode in sorted(set(modes)):
+        rows = modes == mode
+        scores = {
+            name: [macro(confusion(actual[rows], p[rows].argmax(axis=1), p.shape[1])) for p in both]
+            for name, both in rivals.items()
+        }
+        table.append({"name": mode or "unknown", "chips": int(rows.sum()), "scores": scores})
+    return table
+
+
+def _mistakes(project: Project, case: Case, actual: np.ndarray) -> list[dict[str, Any]]:
+    evidence = case.evidence
+    probabilities = evidence.probabilities[case.record.model_name][0]
+    said = probabilities.argmax(axis=1)
+    wrong = evidence.chips.assign(
+        predicted=np.array(evidence.classes)[said], confidence=probabilities.max(axis=1)
+    )[said != actual].nlargest(MISTAKES, "confidence")
+    mistakes = []
+    for row, chip in zip(wrong.to_dict("records"), read_chips(project.store, wrong), strict=True):
+        line = pd.DataFrame([(row["chip_id"], "", row["predicted"], case.record.task_name)])
+        mistakes.append(
+            row | {"pictures": thumbnails(chip), "line": as_csv(line, header=False).strip()}
+        )
+    return mistakes

@@ -1,0 +1,1 @@
+"""A seeded simulation of ships at sea, written in the real data sets' layouts."""

@@ -1,0 +1,41 @@
+"""Simulated Gaofen-3 chips as a FUSAR-Ship tree."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+
+from sarship.sample.fleet import GAOFEN3_SHARES, KINDS, make_fleet
+from sarship.sample.imaging import as_tiff, image_ship, stretch
+
+HEADER = "id,mmsi,length,width,polarMode,centerLookAngle,heightspace,widthspace,path"
+SIDE_PX = 256
+ROW_M, SLANT_M = 1.73, 1.12
+
+
+def write_fusar(folder: Path, chips: int, seed: int) -> None:
+    rng = np.random.default_rng([seed, 3])
+    fleet, root = make_fleet(rng, chips * 2, GAOFEN3_SHARES), folder / "FUSAR_Ship1.0_simulated"
+    lines = [HEADER]
+    for number in range(chips):
+        ship, angle_deg = fleet[rng.integers(len(fleet))], int(rng.integers(28, 40))
+        pixel_m = ROW_M, SLANT_M / math.sin(math.radians(angle_deg))
+        sigma0 = image_ship(
+            rng, ship, rng.uniform(0, 7), SIDE_PX, pixel_m, 7, (rng.normal(-18, 2),)
+        )
+        name = f"Ship_C{KINDS.index(ship.kind) + 1:02d}S01N{number + 1:04d}"
+        path = root / ship.kind.fusar_folder / f"{name}.tiff"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(as_tiff(stretch(sigma0)))
+        # As in the real table, some chips match two ships, and some none.
+        mmsis = {7: [ship.mmsi, ship.mmsi + 1], 11: [""]}.get(number % 25, [ship.mmsi])
+        mode, folders = (
+            "DV" if number % 10 == 0 else "DH",
+            ship.kind.fusar_folder.replace("/", "\\"),
+        )
+        lines += [
+            f"{name},{mmsi},{ship.length_m},{ship.width_m},{mode},{angle_deg},{ROW_M},{SLANT_M},{folders}"
+            for mmsi in mmsis  # type: ignore[attr-defined]
+        ]
+    lines.append(f"Ship_C01S01N9999,200000000,100,20,DH,30,{ROW_M},{SLANT_M},Cargo\\BulkCarrier")
+    (root / "meta.csv").write_text("\n".join(lines) + "\n")

@@ -1,0 +1,1 @@
+"""params.yaml: its schema, and reading it with messages that name the key."""

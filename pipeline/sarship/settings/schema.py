@@ -1,0 +1,170 @@
+"""The one strict schema of params.yaml. docs/params.md is checked against it."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+
+from sarship_models.chip import Radiometry
+from sarship_models.networks.options import NetworkOptions
+from sarship_models.preprocessing import Framing, Values
+
+FORMAT = 1
+# Names become folders, command arguments and registry names.
+Name = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_-]*$", max_length=64)]
+Share = Annotated[float, Field(ge=0, le=1)]
+LabelColumn = Literal["label", "detailed_label"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Task(Section):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    sensor: str = Field(default="sentinel1", description="Only this sensor's chips are used.")
+    radiometry: Radiometry = Field(
+        default="calibrated", description="Only chips of this radiometry are used."
+    )
+    sources: list[str] = Field(
+        default=[], description="Only these sources (`opensarship`, `fusar`, `chips`), or all."
+    )
+    products: list[str] = Field(default=[], description="Only these products, or all.")
+    pixel_m: float = Field(default=10, gt=0, description="Chips are resampled to this spacing.")
+    label_from: list[LabelColumn] = Field(
+        default=["label", "detailed_label"],
+        min_length=1,
+        description="The label columns to try, in order. A later one can refine `other`.",
+    )
+    classes: dict[Name, list[str]] = Field(
+        min_length=2, description="Each class, with the labels besides its name that mean it."
+    )
+    ignore: list[str] = Field(
+        default=[], description="Labels that are no class of this task, and no mistake either."
+    )
+
+
+class Quality(Section):
+    max_bad_share: Share = Field(
+        default=0.2, description="A larger share of bad records stops the run before training."
+    )
+
+
+class Split(Section):
+    by: Literal["ship", "chip"] = Field(
+        default="ship",
+        description="`chip` is the papers' random split, which puts ships on both sides.",
+    )
+    test_share: float = Field(default=0.2, gt=0, lt=1, description="The share of ships to test on.")
+    validation_share: float = Field(
+        default=0.15, gt=0, lt=1, description="The share of ships that chooses and calibrates."
+    )
+    seed: int = Field(default=0, description="Another seed gives another split.")
+    balance: Literal["weights", "sampler", "cap", "none"] = Field(
+        default="weights",
+        description="Weigh rare classes up in the loss, draw them more often, or cap the rest.",
+    )
+    cap: int = Field(default=1700, ge=1, description="Training chips a class, with `cap`.")
+    min_train_ships: int = Field(
+        default=5, ge=2, description="A class with fewer training ships is left out."
+    )
+    min_test_ships: int = Field(
+        default=5, ge=1, description="A class or slice with fewer test ships cannot veto."
+    )
+
+    @model_validator(mode="after")
+    def _leaves_training_ships(self) -> Self:
+        if self.test_share + self.validation_share >= 1:
+            raise ValueError("test_share and validation_share leave nothing to train on")
+        return self
+
+
+class Model(Section):
+    network: NetworkOptions = Field(description="The family and its options.")
+    framing: Framing = Field(
+        default="ground",
+        description="`ground` keeps a ship's size. `resize` and `crop_or_resize` are the papers'.",
+    )
+    window_m: float = Field(default=640, gt=0, description="The side of the sea that is seen.")
+    values: Values = Field(default="db", description="How calibrated pixels are scaled.")
+    standardise_text: bool = Field(
+        default=True,
+        description="Scale BERT's vectors by their small spread over the training sizes.",
+    )
+    augment: Literal["ground", "paper", "none"] = Field(
+        default="ground",
+        description="`ground` flips, shifts and changes the gain. `paper` also crops and resizes.",
+    )
+    hide_size: Share = Field(
+        default=0.3,
+        description="The least share of each class that trains without its AIS size. "
+        "0 hides none, and lets a missing size give the class away.",
+    )
+    hide_polarisation: Share = Field(
+        default=0.1, description="The share of chips that train on one polarisation."
+    )
+    epochs: int = Field(default=20, ge=1, description="Passes over the training side.")
+    warmup_epochs: int = Field(default=0, ge=0, description="Epochs of rising learning rate.")
+    schedule: Literal["cosine", "constant"] = Field(
+        default="cosine", description="The learning rate after the warm-up."
+    )
+    batch_size: int = Field(default=16, ge=2, description="Chips a step.")
+    learning_rate: float = Field(default=1e-4, gt=0, description="AdamW's, for the backbone.")
+    head_learning_rate_factor: float = Field(
+        default=1, gt=0, description="How much faster the head learns."
+    )
+    front_end_learning_rate_factor: float = Field(
+        default=10, ge=0, description="How much faster LFPF-MFN's front ends learn."
+    )
+    weight_decay: float = Field(default=1e-4, ge=0, description="AdamW's.")
+    loss: Literal["focal", "cross_entropy"] = Field(
+        default="cross_entropy", description="The training loss."
+    )
+    focal_gamma: float = Field(default=2, ge=0, description="How far focal loss mutes easy chips.")
+    balanced: bool = Field(
+        default=True, description="`false` ignores the split's weights or sampler."
+    )
+    checkpoint: Literal["best", "last"] = Field(
+        default="best", description="Keep the epoch that scores best on validation, or the last."
+    )
+    seed: int = Field(default=0, ge=0, description="Seeds the weights, order and augmentation.")
+
+
+class Compute(Section):
+    device: Literal["auto", "cpu", "cuda"] = Field(
+        default="auto", description="`cuda` fails where there is no GPU."
+    )
+    precision: Literal["auto", "fp32", "bf16"] = Field(
+        default="auto", description="`auto` trains in bf16 where that is faster."
+    )
+    cuda_graph: bool = Field(
+        default=False, description="Replay each training step as one CUDA graph."
+    )
+
+
+class Gate(Section):
+    mode: Literal["auto", "review"] = Field(
+        default="auto", description="`review` holds a passing challenger for a person."
+    )
+    alpha: float = Field(
+        default=0.025, ge=0.001, le=0.5, description="How often an equal challenger may win."
+    )
+    newest_scenes: int | None = Field(
+        default=None, ge=1, description="Judge on this many of the newest test scenes, or on all."
+    )
+    max_latency_ms: float = Field(
+        default=2000, gt=0, description="A model slower than this on one chip is refused."
+    )
+    max_calibration_error: Share = Field(
+        default=0.15, description="The most that confidence may miss accuracy, beyond chance."
+    )
+
+
+class Params(Section):
+    format: Literal[1] = Field(default=1, description="The project layout's version.")
+    tasks: dict[Name, Task]
+    quality: Quality = Quality()
+    split: Split = Split()
+    models: dict[Name, Model] = Field(min_length=1)
+    compute: Compute = Compute()
+    gate: Gate = Gate()

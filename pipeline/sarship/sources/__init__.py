@@ -1,0 +1,1 @@
+"""Reads each source's own layout. Nothing outside this package knows one."""

@@ -1,0 +1,81 @@
+"""Finds what a folder or archive holds, by its contents and not by its name."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from sarship.sources import fusar, images, labelled, opensarship
+from sarship.sources.rasters import is_image
+from sarship.sources.record import UNREADABLE_FILE, Record
+from sarship.sources.tree import Tree, is_archive, on_disk, open_archive
+from sarship_models.errors import SarshipError
+
+# A source is a module with `roots(files)`, the folders that are its, and `read(tree)`.
+SOURCES = (labelled, opensarship, fusar)
+
+
+@dataclass(frozen=True)
+class Unit:
+    """An archive or one source's folder: what is read, and cached, as a whole."""
+
+    where: str
+    tree: Tree
+    reader: Callable[[Tree], Iterator[Record]]
+
+    def records(self) -> Iterator[Record]:
+        try:
+            yield from self.reader(self.tree)
+        except SarshipError as error:
+            yield Record(self.where, self.where, problem=UNREADABLE_FILE, remedy=str(error))
+
+
+def units(tree: Tree) -> list[Unit]:
+    readers = {root: source.read for source in SOURCES[::-1] for root in source.roots(tree.files)}
+    claimed: dict[str | None, list[str]] = defaultdict(list)
+    found = []
+    for file in tree.files:
+        if is_archive(file):
+            found.append(Unit(tree.path(file), tree.only("", [file]), partial(_unpack, file=file)))
+        else:
+            folders = [file[: i + 1] for i, letter in enumerate(file) if letter == "/"]
+            claimed[next((f for f in [*folders[::-1], ""] if f in readers), None)].append(file)
+    for root, files in claimed.items():
+        if root is not None:
+            found.append(Unit(tree.path(root), tree.only(root, files), readers[root]))
+        elif loose := list(filter(is_image, files)):
+            found.append(Unit(tree.where, tree.only("", loose), images.read_loose))
+    return sorted(found, key=lambda unit: unit.where)
+
+
+def units_at(paths: Sequence[Path]) -> list[Unit]:
+    """The units of paths that a user named. Images named one by one are paired by folder."""
+    found = []
+    loose: dict[str, Tree] = {}
+    for path in paths:
+        named_table = path.is_file() and path.name.lower() == "labels.csv"
+        path = path.parent if named_table else path
+        tree = on_disk(path, path.as_posix())
+        if path.is_file() and is_image(path.name):
+            loose.setdefault(tree.where, tree).files.update(tree.files)
+        elif inside := units(tree):
+            found += inside
+        else:
+            raise SarshipError(_holds_nothing(path.as_posix()))
+    return found + [unit for tree in loose.values() for unit in units(tree)]
+
+
+def _unpack(tree: Tree, file: str) -> Iterator[Record]:
+    with open_archive(tree, file) as inside:
+        if not (found := units(inside)):
+            raise SarshipError(_holds_nothing(inside.where))
+        for unit in found:
+            yield from unit.records()
+
+
+def _holds_nothing(where: str) -> str:
+    return (
+        f"{where} holds no chips. Expected an OpenSARShip scene (Patch_Cal and Ship.xml), "
+        "a FUSAR-Ship tree, a folder with a labels.csv, or images."
+    )

@@ -1,0 +1,102 @@
+"""A user's own images: one file for each polarisation, or one file of one or two bands."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+import numpy as np
+
+from sarship.sources.rasters import Raster, brighter_band_first, is_image, read_raster
+from sarship.sources.record import UNREADABLE_IMAGE, Record
+from sarship.sources.tree import Tree
+from sarship_models.chip import make_chip
+from sarship_models.errors import SarshipError
+
+POLARISATIONS = ("vv", "hh", "vh", "hv")
+PARTNERS = {"vv": "vh", "vh": "vv", "hh": "hv", "hv": "hh"}
+UNNAMED = "path"
+POLARISATION_SUFFIX = re.compile(r"(.*?)(?:[_.-]([vh]{2}))?", re.IGNORECASE)
+SENTINEL1_PIXEL_M = 10.0
+
+
+def chip_id(tree: Tree, file: str) -> str:
+    """`<folder>/<file>`, without the suffixes. The same wherever the folder lies."""
+    return f"{tree.name}/{_split_name(file)[0]}"
+
+
+def read_loose(tree: Tree) -> Iterator[Record]:
+    """Images that no table describes, paired by names such as a_vv.tif (or a.tif) and a_vh.tif."""
+    groups: dict[str, dict[str, str]] = defaultdict(dict)
+    for file in filter(is_image, tree.files):
+        stem, polarisation = _split_name(file)
+        groups[stem][polarisation] = file
+    chips = []
+    for files in groups.values():
+        if len(files) == 2 and UNNAMED in files:
+            plain = files.pop(UNNAMED)
+            files[PARTNERS[next(iter(files))]] = plain
+        first = min(files.values())
+        record = Record(chip_id(tree, first), tree.path(first), "chips", "sentinel1")
+        chips.append(with_pixels(record, tree, files))
+    yield from settle_band_order(chips)
+
+
+def with_pixels(
+    record: Record,
+    tree: Tree,
+    files: dict[str, str],
+    pixel_m: float | None = None,
+    units: str | None = None,
+) -> tuple[Record, bool]:
+    """Read `files`, keyed by polarisation or `UNNAMED`. Also says if the band order is a guess."""
+    try:
+        rasters = {key: read_raster(tree, file) for key, file in files.items()}
+    except SarshipError as error:
+        return replace(record, problem=UNREADABLE_IMAGE, remedy=str(error)), False
+    first = next(iter(rasters.values()))
+    try:
+        bands, guessed = _name_bands(rasters)
+        spacing = (pixel_m, pixel_m) if pixel_m else first.pixel_m
+        if spacing is None and record.sensor != "sentinel1":
+            raise SarshipError("Its pixel spacing is unknown. Add a `pixel_m` column.")
+        co_pol, cross_pol = bands.get("vv", bands.get("hh")), bands.get("vh", bands.get("hv"))
+        chip = make_chip(co_pol, cross_pol, spacing or (SENTINEL1_PIXEL_M,) * 2, units)
+    except SarshipError as error:
+        return replace(record, problem=UNREADABLE_IMAGE, remedy=f"{record.file}: {error}"), False
+    names = "+".join(name.upper() for name in POLARISATIONS if name in bands)
+    return replace(record, chip=chip, polarisations=names, simulated=first.simulated), guessed
+
+
+def settle_band_order(chips: list[tuple[Record, bool]]) -> Iterator[Record]:
+    settled = iter(brighter_band_first([record for record, guessed in chips if guessed]))
+    return (next(settled) if guessed else record for record, guessed in chips)
+
+
+def _name_bands(rasters: dict[str, Raster]) -> tuple[dict[str, np.ndarray], bool]:
+    if rasters.keys() == {UNNAMED}:
+        bands, names = rasters[UNNAMED].bands, rasters[UNNAMED].band_names
+        named = {
+            polarisation: band
+            for name, band in zip(names, bands, strict=True)
+            for polarisation in POLARISATIONS
+            if polarisation.upper() in name
+        }
+        if named:
+            return named, False
+        if len(bands) > 2:
+            raise SarshipError(
+                f"It has {len(bands)} unnamed bands. Keep only the two polarisations."
+            )
+        return dict(zip(("vv", "vh"), bands, strict=False)), True
+    if not (rasters.keys() <= {"vv", "vh"} or rasters.keys() <= {"hh", "hv"}):
+        raise SarshipError("Give it either VV and VH, or HH and HV, or one `path`.")
+    if any(len(raster.bands) != 1 for raster in rasters.values()):
+        raise SarshipError("One polarisation's file has several bands. List it under `path`.")
+    return {name: raster.bands[0] for name, raster in rasters.items()}, False
+
+
+def _split_name(file: str) -> tuple[str, str]:
+    found = POLARISATION_SUFFIX.fullmatch(file.removesuffix(PurePosixPath(file).suffix))
+    return (found[1], (found[2] or UNNAMED).lower()) if found else (file, UNNAMED)

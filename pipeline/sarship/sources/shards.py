@@ -1,0 +1,100 @@
+"""Writes one unit's records in the store's format, and merges such shards into a store."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sarship.sources.record import Record
+from sarship.store import AIS_COLUMNS, CHIP_COLUMNS, Store, pack
+from sarship_models.chip import Chip, has_data, to_db
+
+PIXELS = "pixels.bin"
+
+
+def write_shard(records: Iterable[Record], folder: Path) -> None:
+    chips, ais = [], []
+    content = hashlib.sha256()
+    folder.mkdir(parents=True)
+    with (folder / PIXELS).open("wb") as pixels:
+        for index, record in enumerate(records):
+            row = dict(vars(record))
+            if record.chip:
+                packed = pack(record.chip)
+                digest = hashlib.sha256(packed)
+                row |= _describe(record.chip)
+                row |= {"offset": pixels.tell(), "pixel_hash": digest.hexdigest()[:20]}
+                pixels.write(packed)
+                content.update(digest.digest())
+            chips.append(row)
+            ais += [asdict(entry) | {"row": index} for entry in record.ais]
+    # Named by content, so that every machine makes the same store.
+    _frame(chips, CHIP_COLUMNS).assign(shard=content.hexdigest()[:20]).to_parquet(folder / "chips")
+    _frame(ais, AIS_COLUMNS | {"row": "int64"}).to_parquet(folder / "ais")
+
+
+def merge_shards(shards: list[Path], folder: Path) -> Store:
+    folder.mkdir(parents=True, exist_ok=True)
+    chips, ais = [_frame([], CHIP_COLUMNS)], [_frame([], AIS_COLUMNS | {"row": "int64"})]
+    rows_so_far = 0
+    for shard in shards:
+        table, records = pd.read_parquet(shard / "chips"), pd.read_parquet(shard / "ais")
+        chips.append(table)
+        ais.append(records.assign(row=records["row"] + rows_so_far))
+        rows_so_far += len(table)
+        if table["offset"].notna().any():
+            target = folder / f"{table['shard'].iloc[0]}.bin"
+            target.unlink(missing_ok=True)
+            try:
+                target.hardlink_to(shard / PIXELS)
+            except OSError:  # some mounted disks have no links
+                target.write_bytes((shard / PIXELS).read_bytes())
+    all_chips, all_ais = pd.concat(chips, ignore_index=True), pd.concat(ais, ignore_index=True)
+    all_chips["chip_id"] = _unique_ids(all_chips)
+    all_ais["chip_id"] = all_chips["chip_id"].array.take(all_ais.pop("row").to_numpy())
+    return Store(folder, all_chips, all_ais)
+
+
+def _unique_ids(chips: pd.DataFrame) -> pd.Series:
+    """Different chips of one name get their hash after it; copies of one chip get a number."""
+    ids = chips["chip_id"]
+    clash = (chips.groupby("chip_id")["pixel_hash"].transform("nunique") > 1) & chips[
+        "offset"
+    ].notna()
+    ids = ids.mask(clash, ids + "~" + chips["pixel_hash"].str[:8])
+    count = ids.groupby(ids).cumcount()
+    return ids.mask(count > 0, ids + "~" + (count + 1).astype(str))
+
+
+def _describe(chip: Chip) -> dict[str, Any]:
+    rows, cols = chip.bands[0].shape
+    facts: dict[str, Any] = {
+        "radiometry": chip.radiometry,
+        "has_co_pol": chip.co_pol is not None,
+        "has_cross_pol": chip.cross_pol is not None,
+        "rows": rows,
+        "cols": cols,
+        "row_m": chip.pixel_m[0],
+        "col_m": chip.pixel_m[1],
+    }
+    shares, contrasts = [], []
+    for name, band in (("co_pol", chip.co_pol), ("cross_pol", chip.cross_pol)):
+        if band is None:
+            continue
+        shares.append(has_data(band, chip.radiometry).mean())
+        if (values := band[np.isfinite(band)]).size:
+            levels = np.array([values.min(), np.median(values), values.max()])
+            low_db, facts[f"{name}_db"], peak_db = to_db(levels, chip.radiometry).tolist()
+            facts[f"{name}_peak_db"] = peak_db
+            contrasts.append(peak_db - low_db)
+    return facts | {"data_share": min(shares), "contrast_db": min(contrasts, default=0)}
+
+
+def _frame(rows: list[dict[str, Any]], columns: dict[str, str]) -> pd.DataFrame:
+    table = pd.DataFrame(rows, columns=list(columns)).astype(columns)
+    text = [column for column, kind in columns.items() if kind == "str"]
+    return table.fillna(dict.fromkeys(text, ""))

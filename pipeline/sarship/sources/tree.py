@@ -1,0 +1,164 @@
+"""Folders and archives as one thing: files by relative path, read without unpacking to disk."""
+
+import io
+import os
+import unicodedata
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from sarship_models.errors import SarshipError
+
+ARCHIVES = (".zip", ".rar")
+MAX_FILE_BYTES = 256 * 2**20
+MAX_INNER_ARCHIVE_BYTES = 4 * 2**30
+MAX_NESTING = 4
+DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
+# The pictures here are three quarters of a scene archive, and are never read.
+UNUSED_IN_RAR = "patch_rgb/"
+
+
+@dataclass(frozen=True)
+class File:
+    size: int
+    open: Callable[[], IO[bytes]]
+    on_disk: Path | None = None
+
+
+@dataclass(frozen=True)
+class Tree:
+    where: str  # for messages: the path on disk, then through any archives
+    name: str  # the innermost folder's or archive's own name
+    files: dict[str, File]
+    depth: int = 0
+
+    def path(self, file: str) -> str:
+        return str(PurePosixPath(self.where, file))
+
+    def read(self, file: str) -> bytes:
+        limit = MAX_INNER_ARCHIVE_BYTES if is_archive(file) else MAX_FILE_BYTES
+        if self.files[file].size > limit:
+            raise SarshipError(
+                f"{self.path(file)} is over the limit of {limit >> 20} MB. "
+                "Unpack it if it is an archive, and otherwise remove it."
+            )
+        try:
+            with self.files[file].open() as stream:
+                return stream.read(self.files[file].size)
+        except DAMAGE as error:
+            raise _damaged(self.path(file), error) from error
+
+    def find(self, file: str) -> str | None:
+        """The file that a person means by this path, in any case and with either slash."""
+        return file if file in self.files else self._by_loose_name.get(_loosely(file))
+
+    @cached_property
+    def _by_loose_name(self) -> dict[str, str]:
+        return {_loosely(file): file for file in self.files}
+
+    def only(self, folder: str, files: list[str]) -> "Tree":
+        """These files, as a tree that starts at `folder` (empty, or ending in a slash)."""
+        inside = {file.removeprefix(folder): self.files[file] for file in files}
+        return Tree(self.path(folder), PurePosixPath(folder).name or self.name, inside, self.depth)
+
+
+def is_archive(file: str) -> bool:
+    return file.lower().endswith(ARCHIVES)
+
+
+def on_disk(path: Path, where: str) -> Tree:
+    """Every file under a folder, or a single file as the only one in its own folder."""
+    if not path.exists():
+        raise SarshipError(f"{where} does not exist. Check the path.")
+    if path.is_dir():
+        root = path
+        walk = os.walk(path, followlinks=True)
+        paths = [Path(folder, name) for folder, _, names in walk for name in names]
+    else:
+        root, where, paths = path.parent, str(PurePosixPath(where).parent), [path]
+    files = {
+        p.relative_to(root).as_posix(): File(p.stat().st_size, partial(_open, p), p)
+        for p in paths
+        if p.is_file()
+    }
+    return Tree(where, root.resolve().name, _without_litter(files))
+
+
+@contextmanager
+def open_archive(tree: Tree, file: str) -> Iterator[Tree]:
+    where = tree.path(file)
+    if tree.depth >= MAX_NESTING:
+        raise SarshipError(f"{where} lies inside {MAX_NESTING} archives. Unpack the outer ones.")
+    try:
+        path = tree.files[file].on_disk
+        with path.open("rb") if path else io.BytesIO(tree.read(file)) as stream:
+            members = _rar(stream, where) if stream.read(4) == b"Rar!" else _zip(stream, where)
+            files = {name.replace("\\", "/").removeprefix("./"): f for name, f in members.items()}
+            yield Tree(where, PurePosixPath(file).stem, _without_litter(files), tree.depth + 1)
+    except PermissionError as error:
+        raise SarshipError(f"{where} may not be read. Change its permissions.") from error
+
+
+def _open(path: Path) -> IO[bytes]:
+    return path.open("rb")
+
+
+def _zip(stream: IO[bytes], where: str) -> dict[str, File]:
+    try:
+        archive = zipfile.ZipFile(stream)
+    except DAMAGE as error:
+        raise _damaged(where, "it is cut short, or is no zip") from error
+    return {
+        member.filename: File(member.file_size, partial(archive.open, member))
+        for member in archive.infolist()
+        if not member.is_dir()
+    }
+
+
+def _rar(stream: IO[bytes], where: str) -> dict[str, File]:
+    """A solid archive can only be read from start to end, so its members are kept in memory."""
+    try:
+        import libarchive
+    except (OSError, AttributeError, TypeError) as error:
+        raise SarshipError(
+            f"Reading {where} needs libarchive. Install it (Debian: libarchive13), "
+            "or unpack the archive in its place."
+        ) from error
+    files: dict[str, File] = {}
+    unpacked = 0
+    stream.seek(0)
+    try:
+        with libarchive.stream_reader(stream) as archive:
+            for entry in archive:
+                name = os.fsdecode(entry.pathname)
+                if not entry.isfile or UNUSED_IN_RAR in name.lower():
+                    continue
+                if (unpacked := unpacked + (entry.size or 0)) > MAX_INNER_ARCHIVE_BYTES:
+                    raise SarshipError(f"{where} unpacks to over 4 GB. Unpack it in its place.")
+                content = b"".join(entry.get_blocks())
+                files[name] = File(len(content), partial(io.BytesIO, content))
+    except libarchive.ArchiveError as error:
+        raise _damaged(where, error.msg) from error
+    return files
+
+
+def _damaged(where: str, cause: object) -> SarshipError:
+    return SarshipError(f"{where} is damaged ({cause}). Download or copy it again.")
+
+
+def _without_litter(files: dict[str, File]) -> dict[str, File]:
+    """In order, and without hidden files or what macOS adds to an archive."""
+    return {
+        name: files[name]
+        for name in sorted(files)
+        if not any(part.startswith(".") or part == "__MACOSX" for part in name.split("/"))
+    }
+
+
+def _loosely(file: str) -> str:
+    return unicodedata.normalize("NFC", str(PurePosixPath(file.replace("\\", "/")))).casefold()

@@ -1,0 +1,113 @@
+"""The packed chip store.
+
+`chips.parquet` has a row for each chip, and `ais.parquet` one for each AIS record that came
+with a chip. A chip's bands lie one after the other, co-pol first, in the file `<shard>.bin`
+from byte `offset`: uint8 if it is stretched, and otherwise little-endian float32.
+"""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from sarship_models.chip import Chip
+from sarship_models.errors import SarshipError, check_format
+
+FORMAT = 1
+CHIP_COLUMNS = {
+    "chip_id": "str",
+    "file": "str",
+    "source": "str",
+    "sensor": "str",
+    "scene": "str",
+    "product": "str",
+    "polarisations": "str",
+    "label": "str",
+    "detailed_label": "str",
+    "labelled_in": "str",
+    "time": "datetime64[us, UTC]",
+    "lat": "float64",
+    "lon": "float64",
+    "simulated": "bool",
+    "promised": "str",
+    "problem": "str",
+    "remedy": "str",
+    "radiometry": "str",
+    "has_co_pol": "boolean",
+    "has_cross_pol": "boolean",
+    "rows": "Int64",
+    "cols": "Int64",
+    "row_m": "float64",
+    "col_m": "float64",
+    "co_pol_db": "float64",
+    "cross_pol_db": "float64",
+    "co_pol_peak_db": "float64",
+    "cross_pol_peak_db": "float64",
+    "data_share": "float64",
+    "contrast_db": "float64",
+    "pixel_hash": "str",
+    "shard": "str",
+    "offset": "Int64",
+}
+AIS_COLUMNS = {
+    "chip_id": "str",
+    "file": "str",
+    "mmsi": "Int64",
+    "name": "str",
+    "length_m": "float64",
+    "width_m": "float64",
+}
+
+
+@dataclass(frozen=True)
+class Store:
+    folder: Path
+    chips: pd.DataFrame
+    ais: pd.DataFrame
+
+    @classmethod
+    def open(cls, folder: Path) -> "Store":
+        if not (folder / "store.json").is_file():
+            raise SarshipError(f"There is no chip store in {folder}. Run `sarship run` first.")
+        check_format(
+            json.loads((folder / "store.json").read_bytes())["format"], FORMAT, str(folder)
+        )
+        chips, ais = (pd.read_parquet(folder / f"{name}.parquet") for name in ("chips", "ais"))
+        return cls(folder, chips, ais)
+
+    def save(self) -> None:
+        self.chips.to_parquet(self.folder / "chips.parquet", index=False)
+        self.ais.to_parquet(self.folder / "ais.parquet", index=False)
+        (self.folder / "store.json").write_text(json.dumps({"format": FORMAT}))
+
+
+def pack(chip: Chip) -> bytes:
+    return b"".join(band.astype(_dtype(chip.radiometry)).tobytes() for band in chip.bands)
+
+
+def read_chips(folder: Path, table: pd.DataFrame) -> Iterator[Chip]:
+    """The chips of any table that has the store's columns, with their AIS size if it has that."""
+
+    @cache
+    def shard(name: str) -> np.memmap:
+        return np.memmap(folder / f"{name}.bin", mode="r")
+
+    for row in table.itertuples():
+        shape = (int(row.has_co_pol) + int(row.has_cross_pol), row.rows, row.cols)
+        bands: np.ndarray = np.ndarray(shape, _dtype(row.radiometry), shard(row.shard), row.offset)
+        yield Chip(
+            bands[0] if row.has_co_pol else None,
+            bands[-1] if row.has_cross_pol else None,
+            row.radiometry,
+            (row.row_m, row.col_m),
+            getattr(row, "length_m", np.nan),
+            getattr(row, "width_m", np.nan),
+        )
+
+
+def _dtype(radiometry: str) -> str:
+    return "u1" if radiometry == "stretched" else "<f4"

@@ -1,0 +1,113 @@
+"""Reads a delimited table, whatever its separator, encoding, header case or title rows."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from itertools import islice
+from typing import TypeVar
+
+from charset_normalizer import from_bytes
+
+from sarship_models.errors import SarshipError
+
+SEPARATORS = ",;\t|"
+MAX_TITLE_LINES = 30
+BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "<na>", "\\n"}
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Row:
+    where: str  # the file and line
+    cells: dict[str, str]
+    overflows: bool
+
+    def text(self, column: str) -> str:
+        return self.cells.get(column, "")
+
+    def value(self, column: str, parse: Callable[[str], T]) -> T | None:
+        """The parsed cell, or None if it is blank."""
+        if not (text := self.text(column)):
+            return None
+        try:
+            return parse(text)
+        except ValueError as error:
+            raise SarshipError(f"{self.where}: {column} {text!r} {error}.") from error
+
+    def check_width(self) -> None:
+        if self.overflows:
+            raise SarshipError(
+                f"{self.where} has more cells than the header. Quote cells that hold the separator."
+            )
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: list[str]
+    rows: list[Row]
+
+
+def column_key(name: str) -> str:
+    """`Length (m)`, `length_m` and `LENGTH-M` are one column."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def read_table(
+    content: bytes,
+    name: str,
+    columns: Collection[str],
+    needs_one_of: Collection[str],
+    aliases: Mapping[str, str] | None = None,
+) -> Table:
+    """The rows under the header, with the cells of `columns`. Other columns are passed over."""
+    known = {column_key(alias): column for alias, column in (aliases or {}).items()}
+    known |= {column_key(column): column for column in columns}
+    text = str(from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best())
+    lines = io.StringIO(text, newline="").readlines()
+    try:
+        start, separator, header = _find_header(lines, known, needs_one_of, name)
+        reader = csv.reader(lines[start + 1 :], delimiter=separator, skipinitialspace=True)
+        rows = []
+        for raw in reader:
+            cells = [_clean(cell) for cell in raw]
+            if not any(cells) or [known.get(column_key(cell)) for cell in cells] == header:
+                continue
+            named = {column: cell for column, cell in zip(header, cells, strict=False) if column}
+            where = f"{name}, line {start + 1 + reader.line_num}"
+            if any("\n" in cell and separator in cell for cell in cells[-1:]) and len(raw) < len(
+                header
+            ):
+                raise SarshipError(f"{where}: a quote opened above is never closed. Close it.")
+            rows.append(Row(where, named, overflows=any(cells[len(header) :])))
+    except csv.Error as error:
+        raise SarshipError(f"{name} is not a readable table ({error}). Save it as CSV.") from error
+    return Table([column for column in header if column], rows)
+
+
+def _find_header(
+    lines: list[str], known: dict[str, str], needs_one_of: Collection[str], name: str
+) -> tuple[int, str, list[str | None]]:
+    candidates = [
+        (index, separator, [known.get(column_key(cell)) for cell in cells])
+        for index, line in enumerate(islice(lines, MAX_TITLE_LINES))
+        for separator in SEPARATORS
+        for cells in csv.reader([line], delimiter=separator, skipinitialspace=True)
+    ]
+    candidates = [c for c in candidates if set(c[2]) & set(needs_one_of)]
+    if not candidates:
+        wanted = " or ".join(f"`{column}`" for column in needs_one_of)
+        raise SarshipError(f"{name} has no header with the column {wanted}. Add one.")
+    index, separator, header = max(candidates, key=lambda c: len(set(c[2]) - {None}))
+    if twice := [column for column in header if column and header.count(column) > 1]:
+        raise SarshipError(f"{name} has the column `{twice[0]}` twice. Remove one.")
+    return index, separator, header
+
+
+def _clean(cell: str) -> str:
+    cell = cell.strip().strip("\ufeff\u200b\x1a")
+    if cell.casefold() in BLANKS:
+        return ""
+    # Spreadsheets, and our own CSV files, mark text in these two ways.
+    return re.sub(r"""^'(?=[=+@-])|^="(.*)"$""", r"\1", cell)

@@ -1,0 +1,1 @@
+"""One training loop for every network and device. Runs on a bare GPU host."""

@@ -1,0 +1,57 @@
+"""Everything needed to go on after a kill, in one safetensors file that is replaced whole."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import torch
+from safetensors import safe_open
+from safetensors.torch import save_file
+from torch import Tensor, nn
+
+
+@dataclass
+class Progress:
+    curves: list[dict[str, float]] = field(default_factory=list)  # one entry an epoch
+    kept_epoch: int = 0
+    kept_weights: dict[str, Tensor] = field(default_factory=dict)
+
+
+def save_checkpoint(
+    path: Path, model: nn.Module, optimiser: torch.optim.Optimizer, progress: Progress
+) -> None:
+    parts = {"model": model.state_dict(), "kept": progress.kept_weights}
+    parts |= {str(index): state for index, state in optimiser.state_dict()["state"].items()}
+    tensors = {
+        f"{part}/{name}": tensor.cpu().contiguous()
+        for part, named in parts.items()
+        for name, tensor in named.items()
+    }
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_suffix(".partial")
+    save_file(tensors, partial, {"progress": json.dumps([progress.curves, progress.kept_epoch])})
+    partial.replace(path)
+
+
+def load_checkpoint(path: Path, model: nn.Module, optimiser: torch.optim.Optimizer) -> Progress:
+    if not path.is_file():
+        return Progress()
+    parts: dict[str, dict[str, Tensor]] = {}
+    with safe_open(path, "pt") as file:
+        curves, kept_epoch = json.loads(file.metadata()["progress"])
+        for key in file.offset_keys():
+            part, name = key.split("/")
+            parts.setdefault(part, {})[name] = file.get_tensor(key)
+    model.load_state_dict(parts.pop("model"))
+    kept = parts.pop("kept")
+    parameters = [p for group in optimiser.param_groups for p in group["params"]]
+    for index, state in parts.items():
+        parameter = parameters[int(index)]
+        # The fused optimiser needs each moment laid out in memory as its parameter is.
+        optimiser.state[parameter] = {
+            name: torch.empty_like(parameter).copy_(t)
+            if name != "step"
+            else t.to(parameter.device, copy=True)
+            for name, t in state.items()
+        }
+    return Progress(curves, kept_epoch, kept)

@@ -1,0 +1,36 @@
+"""One side of a split as tensors, and how often each class's AIS size is hidden."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+import torch
+from torch import Tensor
+
+from sarship.dataset.columns import sizes_m
+from sarship_models.chip import has_size
+
+# A model that sees fewer sizes than this cannot learn from them.
+MIN_VISIBLE_SIZE_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Side:
+    images: Tensor
+    sizes: Tensor
+    labels: Tensor
+    weights: Tensor
+    odds: Tensor
+
+
+def size_hiding(chips: pd.DataFrame, classes: list[str], least: float) -> Tensor | None:
+    """For each class, the share of its known sizes to hide; None if too few would be left.
+
+    Afterwards every class lacks a size equally often, so the lack says nothing of the class.
+    """
+    known = pd.Series(has_size(sizes_m(chips))).groupby(chips["task_class"].to_numpy()).mean()
+    if least == 0:
+        return torch.zeros(len(classes)) if known.any() else None
+    visible = min(1 - least, known.min())
+    if visible < MIN_VISIBLE_SIZE_SHARE:
+        return None
+    return torch.tensor((1 - visible / known[classes]).to_numpy(), dtype=torch.float32)

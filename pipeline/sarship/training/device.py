@@ -1,0 +1,33 @@
+"""Where to compute, and in what precision."""
+
+import torch
+
+from sarship.settings.schema import Compute, Model
+from sarship_models.errors import SarshipError
+
+# Below these sizes, converting to bf16 costs more than it saves.
+MIN_CPU_BF16_PX = 96
+MIN_CUDA_BF16_BATCH = 64
+
+
+def choose_device(compute: Compute) -> torch.device:
+    if compute.device == "cpu":
+        return torch.device("cpu")
+    if compute.device == "cuda" and not torch.cuda.is_available():
+        raise SarshipError(
+            "params.yaml sets `compute.device: cuda`, and this machine has no usable GPU. "
+            "Run on one that has, or set it to auto."
+        )
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def uses_bf16(compute: Compute, model: Model, device: torch.device) -> bool:
+    if compute.precision != "auto":
+        return compute.precision == "bf16"
+    if device.type == "cuda":
+        # A small batch waits on kernel launches, which bf16 adds to and a graph removes.
+        pays = compute.cuda_graph or model.batch_size >= MIN_CUDA_BF16_BATCH
+        return pays and torch.cuda.is_bf16_supported(including_emulation=False)
+    features = torch.cpu.get_capabilities()
+    native = features.get("avx512_bf16") or features.get("amx_bf16")
+    return bool(native) and model.network.input_px >= MIN_CPU_BF16_PX

@@ -1,0 +1,43 @@
+"""How a model came to be: `training.json` and `seen.parquet`, beside its weights."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from pydantic import BaseModel
+
+from sarship.settings.schema import Task
+
+RECORD = "training.json"
+SEEN = "seen.parquet"
+SKIPPED = "skipped.txt"
+# Enough to keep these ships out of any later comparison, and to measure drift from them.
+SEEN_COLUMNS = [
+    *("pixel_hash", "ship", "ships", "side", "task_class", "scene", "length_m"),
+    *("co_pol_db", "cross_pol_db", "co_pol_peak_db", "cross_pol_peak_db"),
+]
+
+
+class TrainingRecord(BaseModel):
+    task_name: str
+    task: Task
+    model_name: str
+    settings: dict[str, Any]
+    data_hash: str  # of the training and validation chips, with their classes and sizes
+    recipe_hash: str  # of the data and the settings
+    fingerprint: str  # of the result
+    parameters: int
+    kept_epoch: int
+    curves: list[dict[str, float]]
+
+    @classmethod
+    def read(cls, folder: Path) -> "TrainingRecord":
+        return cls.model_validate_json((folder / RECORD).read_bytes())
+
+
+def read_seen(folder: Path) -> pd.DataFrame:
+    return pd.read_parquet(folder / SEEN)
+
+
+def why_skipped(folder: Path) -> str:
+    return (folder / SKIPPED).read_text("utf-8") if (folder / SKIPPED).is_file() else ""

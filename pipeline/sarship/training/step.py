@@ -1,0 +1,108 @@
+"""One optimiser step, written so that it can be captured as a CUDA graph.
+
+Shapes are fixed, inputs and learning rates are tensors changed in place, and nothing is read
+back to the host.
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from sarship.settings.schema import Model
+from sarship.training import augment
+from sarship.training.data import Side
+from sarship_models.classifier import Classifier
+from sarship_models.preprocessing import Preprocessing
+
+STEPS_BEFORE_CAPTURE = 3
+
+
+def focal_loss(logits: Tensor, labels: Tensor, weights: Tensor, gamma: float) -> Tensor:
+    """With `gamma` 0 this is weighted cross-entropy."""
+    surprise = F.cross_entropy(logits.float(), labels, reduction="none")
+    # The floor keeps the gradient finite for a gamma below 1.
+    doubt = (-torch.expm1(-surprise)).clamp(min=1e-12)
+    return (weights * doubt**gamma * surprise).mean()
+
+
+class Step:
+    def __init__(
+        self,
+        classifier: Classifier,
+        side: Side,
+        settings: Model,
+        preprocessing: Preprocessing,
+        size_hiding: Tensor,
+        bf16: bool,
+        cuda_graph: bool,
+    ) -> None:
+        self.classifier, self.side, self.settings = classifier, side, settings
+        self.preprocessing, self.bf16 = preprocessing, bf16
+        self.device = device = side.images.device
+        self.size_hiding = size_hiding.to(device)
+        self.rows = torch.zeros(min(settings.batch_size, len(side.labels)), device=device).long()
+        self.loss_sum = torch.zeros((), device=device)
+        factors = {
+            "backbone": 1.0,
+            "head": settings.head_learning_rate_factor,
+            "front_end": settings.front_end_learning_rate_factor,
+        }
+        groups = [
+            {
+                "params": [p for module in modules for p in module.parameters()],
+                "lr": torch.zeros((), device=device),
+                "peak_lr": settings.learning_rate * factors[part],
+            }
+            for part, modules in classifier.network.parts().items()
+        ]
+        self.wants_graph = cuda_graph and device.type == "cuda"
+        self.optimiser = torch.optim.AdamW(
+            groups, weight_decay=settings.weight_decay, fused=True, capturable=self.wants_graph
+        )
+        self.graph: torch.cuda.CUDAGraph | None = None
+        self.steps_taken = 0
+
+    def __call__(self, rows: Tensor, rate_share: float) -> None:
+        self.rows.copy_(rows)
+        for group in self.optimiser.param_groups:
+            group["lr"].fill_(group["peak_lr"] * rate_share)
+        if self.wants_graph:
+            self._run_as_graph()
+        else:
+            self.run()
+        self.steps_taken += 1
+
+    def run(self) -> None:
+        side, settings = self.side, self.settings
+        images, labels = side.images[self.rows].float(), side.labels[self.rows]
+        if settings.augment == "ground":
+            images = augment.keep_ground_scale(images, self.preprocessing)
+        elif settings.augment == "paper":
+            images = augment.as_published(images)
+        images = augment.hide_polarisation(images, settings.hide_polarisation)
+        shown = torch.rand(len(labels), device=self.device) >= self.size_hiding[labels]
+        with torch.autocast(self.device.type, torch.bfloat16, self.bf16, cache_enabled=False):
+            logits = self.classifier(images, side.sizes[self.rows] * shown[:, None])
+        gamma = settings.focal_gamma if settings.loss == "focal" else 0.0
+        loss = focal_loss(logits, labels, side.weights[self.rows], gamma)
+        self.optimiser.zero_grad()
+        loss.backward()
+        self.optimiser.step()
+        self.classifier.network.constrain()
+        self.loss_sum += loss.detach()
+
+    def _run_as_graph(self) -> None:
+        if self.steps_taken < STEPS_BEFORE_CAPTURE:
+            # Capture needs the optimiser's state and cuDNN's plans, made on a side stream.
+            stream = torch.cuda.Stream()
+            stream.wait_stream(torch.cuda.current_stream())
+            with torch.cuda.stream(stream):
+                self.run()
+            torch.cuda.current_stream().wait_stream(stream)
+            return
+        if self.graph is None:
+            self.graph = torch.cuda.CUDAGraph()
+            self.optimiser.zero_grad()
+            with torch.cuda.graph(self.graph):
+                self.run()
+        self.graph.replay()
