@@ -1,7 +1,8 @@
 """The MLflow pyfunc loader. MLflow imports this module; it does not import MLflow.
 
 A request has one row for each chip: `co_pol` and `cross_pol` as rows of pixels, and
-optionally `units`, `pixel_m`, `pixel_across_m`, `length_m` and `width_m`.
+optionally `units`, `pixel_m`, `pixel_across_m`, `length_m` and `width_m`. A chip that
+cannot be classified gets no answer, and the cause under `problem`.
 """
 
 import math
@@ -26,8 +27,17 @@ class ServedModel:
         self.predictor = predictor
 
     def predict(self, request: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        rows = pd.DataFrame(request).to_dict("records")
-        return self.predictor.predict(map(self._chip, rows)).table()
+        chips, problems = {}, []
+        for index, row in enumerate(pd.DataFrame(request).to_dict("records")):
+            try:
+                chips[index] = self._chip(row)
+                problems.append("")
+            except (SarshipError, TypeError, ValueError) as error:
+                # MLflow's server would hide a raised error's message, and fail the other chips.
+                problems.append(str(error))
+        answers = self.predictor.predict(chips.values()).table().set_axis(list(chips))
+        answers = answers.reindex(range(len(problems))).assign(problem=problems)
+        return answers.astype(object).where(answers.notna(), None) if any(problems) else answers
 
     def _chip(self, row: dict[Any, Any]) -> Chip:
         given = {k: v for k, v in row.items() if not (pd.api.types.is_scalar(v) and pd.isna(v))}
@@ -38,8 +48,10 @@ class ServedModel:
             _band(given.get("co_pol")),
             _band(given.get("cross_pol")),
             (float(pixel_m), float(given.get("pixel_across_m", pixel_m))),
-            given.get("units"),
+            str(given.get("units", "")),
         )
+        if refusal := self.predictor.manifest.refusal(chip):
+            raise SarshipError(refusal)
         length_m, width_m = (float(given.get(key, math.nan)) for key in ("length_m", "width_m"))
         return replace(chip, length_m=length_m, width_m=width_m)
 
@@ -49,7 +61,7 @@ def _band(rows: Any) -> np.ndarray | None:
         return None
     try:
         band = np.array(list(rows))
-        return band.astype(float) if band.dtype == object else band
+        return band if band.dtype.kind in "uif" else band.astype(float)
     except (TypeError, ValueError) as error:
         raise SarshipError("A polarisation must be equally long rows of numbers.") from error
 

@@ -57,7 +57,7 @@ def calibration_error(confidence: np.ndarray, correct: np.ndarray) -> float:
 
 
 def excess_calibration_error(confidence: np.ndarray, correct: np.ndarray) -> float:
-    """The calibration error beyond what a perfectly calibrated model shows on so few chips."""
+    """The calibration error beyond what a perfectly calibrated model may show on so few chips."""
     draws = np.random.default_rng(0).random((100, len(confidence))) < confidence
-    chance = np.mean([calibration_error(confidence, draw) for draw in draws])
+    chance = np.quantile([calibration_error(confidence, draw) for draw in draws], 0.9)
     return max(0.0, calibration_error(confidence, correct) - float(chance))

@@ -37,6 +37,7 @@ def create_backbone(options: Options, **arguments: Any) -> Any:
         raise SarshipError(
             f"timm has no model {options.backbone!r}. Change `network.backbone` in params.yaml."
         )
+    arguments.update(options.backbone_args)
     if isinstance(options.pretrained, str):
         arguments["pretrained_cfg_overlay"] = {"file": options.pretrained}
     try:
@@ -44,7 +45,7 @@ def create_backbone(options: Options, **arguments: Any) -> Any:
             options.backbone,
             pretrained=bool(options.pretrained),
             num_classes=0,
-            **(arguments | options.backbone_args),
+            **arguments,
         )
     except Exception as error:  # the hub, the file system and torch each raise their own
         cause = str(error).strip().partition("\n")[0][:160]

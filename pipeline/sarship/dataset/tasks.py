@@ -14,6 +14,10 @@ from sarship_models.errors import SarshipError
 WORKING_TASK = "sentinel1"
 
 
+def known_tasks() -> dict[str, Any]:
+    return round_trip_yaml().load(Path(__file__).with_name("known_tasks.yaml"))
+
+
 def in_scope(chips: pd.DataFrame, task: Task) -> pd.Series:
     scope = chips["sensor"] == task.sensor
     if task.sources:
@@ -32,9 +36,7 @@ def supported_tasks(chips: pd.DataFrame, params: Params) -> dict[str, Any]:
     split = params.split
     enough = split.min_train_ships / (1 - split.test_share - split.validation_share)
     supported = {}
-    for name, fields in (
-        round_trip_yaml().load(Path(__file__).with_name("known_tasks.yaml")).items()
-    ):
+    for name, fields in known_tasks().items():
         task = Task.model_validate(fields)
         own = chips[in_scope(chips, task)]
         own = own.assign(task_class=classes_of(own, task)).query("task_class != ''")

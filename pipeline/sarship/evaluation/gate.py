@@ -118,7 +118,9 @@ def judge(
         evidence.probabilities[name].argmax(axis=2),
     )
     verdict.comparison = compare(trial, court.params.split.min_test_ships)
-    won, verdict.reasons = _read(verdict.comparison, court.params.gate.alpha, champion is None)
+    won, verdict.reasons = read_comparison(
+        verdict.comparison, court.params.gate.alpha, champion is None
+    )
     verdict.reasons = vetoes + verdict.reasons
     if won and not vetoes:
         verdict.outcome = "held" if court.params.gate.mode == "review" else "promoted"
@@ -172,7 +174,7 @@ def _loses_on_validation(
     )
 
 
-def _read(comparison: Comparison, alpha: float, first: bool) -> tuple[bool, list[str]]:
+def read_comparison(comparison: Comparison, alpha: float, first: bool) -> tuple[bool, list[str]]:
     overall = comparison.overall
     rival = "the majority class" if first else "the champion"
     margin = (

@@ -69,7 +69,7 @@ def ensure_run(
                     f"{p}=={version(p).partition('+')[0]}" for p in REQUIREMENTS.split()
                 ],
             )
-        client.set_tag(run_id, "model_uri", logged.model_uri)
+        client.set_tag(run_id, "model_id", logged.model_id)
     return client.get_run(run_id)
 
 
@@ -82,7 +82,11 @@ def ensure_version(registry: Registry, name: str, run: Run) -> int:
     if found := registry.versions(name, f"tags.fingerprint = '{tags['fingerprint']}'"):
         return int(found[0].version)
     created = client.create_model_version(
-        name, tags["model_uri"], run.info.run_id, {key: tags[key] for key in FACTS}
+        name,
+        f"models:/{tags['model_id']}",
+        run.info.run_id,
+        {key: tags[key] for key in FACTS},
+        model_id=tags["model_id"],
     )
     return int(created.version)
 

@@ -6,6 +6,7 @@ Each parser takes a cell that is not blank, and raises ValueError with the cause
 import math
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from dateutil import parser
@@ -54,17 +55,23 @@ def parse_time(text: str, day_first: bool | None = None) -> datetime:
         return datetime.fromtimestamp(seconds / 1000 if seconds > 1e11 else seconds, UTC)
     if re.fullmatch(r"\d{5}([.,]\d+)?", text):
         return SPREADSHEET_EPOCH + timedelta(seconds=round(parse_number(text) * 86_400))
+    with suppress(ValueError):
+        return _in_utc(datetime.fromisoformat(text))
     date = DAY_AND_MONTH.match(text)
     if date and day_first is None and int(date[1]) != int(date[2]):
         raise ValueError("could have the day or the month first. Write dates as 2024-04-03")
     try:
         # Parsed against two defaults, so that a missing year, month or day shows.
         time, check = (
-            parser.parse(text.replace("_", " "), default, dayfirst=bool(date and day_first))
+            parser.parse(text.replace("_", " "), default=default, dayfirst=bool(date and day_first))
             for default in (datetime(2000, 1, 1), datetime(2004, 3, 2))
         )
         if time == check:
-            return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+            return _in_utc(time)
     except (ValueError, OverflowError):
         pass
     raise ValueError("is not a date. Write it as 2024-04-03T10:30:00Z")
+
+
+def _in_utc(time: datetime) -> datetime:
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)

@@ -69,18 +69,15 @@ def read_table(
     try:
         start, separator, header = _find_header(lines, known, needs_one_of, name)
         reader = csv.reader(lines[start + 1 :], delimiter=separator, skipinitialspace=True)
-        rows = []
+        rows, line = [], start + 2
         for raw in reader:
+            where, line = f"{name}, line {line}", start + 2 + reader.line_num
+            if raw and separator in raw[-1].partition("\n")[2] and line > len(lines):
+                raise SarshipError(f"{where}: a quote is never closed. Close it.")
             cells = [_clean(cell) for cell in raw]
-            if not any(cells) or [known.get(column_key(cell)) for cell in cells] == header:
-                continue
-            named = {column: cell for column, cell in zip(header, cells, strict=False) if column}
-            where = f"{name}, line {start + 1 + reader.line_num}"
-            if any("\n" in cell and separator in cell for cell in cells[-1:]) and len(raw) < len(
-                header
-            ):
-                raise SarshipError(f"{where}: a quote opened above is never closed. Close it.")
-            rows.append(Row(where, named, overflows=any(cells[len(header) :])))
+            if any(cells) and [known.get(column_key(cell)) for cell in cells] != header:
+                named = {key: cell for key, cell in zip(header, cells, strict=False) if key}
+                rows.append(Row(where, named, overflows=any(cells[len(header) :])))
     except csv.Error as error:
         raise SarshipError(f"{name} is not a readable table ({error}). Save it as CSV.") from error
     return Table([column for column in header if column], rows)

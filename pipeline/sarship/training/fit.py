@@ -132,5 +132,7 @@ def _fit_statistics(
             classifier.pixel_std[channel] = max(float(band.std(dtype=float)), 1e-6)
     if encoder and settings.standardise_text:
         vectors = encoder(sizes[has_size(sizes)])
-        classifier.text_mean.copy_(vectors.mean(dim=0))
-        classifier.text_std.fill_(max(float(vectors.var(dim=0, correction=0).mean().sqrt()), 1e-2))
+        spread = max(float(vectors.var(dim=0, correction=0).mean().sqrt()), 1e-2)
+        # Centred on one, so that an average size is far from the zeros of an unknown one.
+        classifier.text_mean.copy_(vectors.mean(dim=0) - spread)
+        classifier.text_std.fill_(spread)

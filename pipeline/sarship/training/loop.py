@@ -31,7 +31,7 @@ def run_epochs(step: Step, validation: Side, checkpoint: Path, title: str) -> Pr
         started = time.monotonic()
         # Seeded by epoch, so that a resumed run draws what an unbroken one would.
         torch.manual_seed(settings.seed * 100_003 + epoch + 1)
-        batches = _batches(step.side.odds, len(step.rows)).to(step.device)
+        batches = epoch_batches(step.side.odds, len(step.rows)).to(step.device)
         classifier.train()
         step.loss_sum.zero_()
         bar = {"console": console, "transient": True, "disable": not console.is_terminal}
@@ -71,7 +71,7 @@ def rate_share(epochs_done: float, step: Step) -> float:
     return (1 + math.cos(math.pi * (epochs_done - warmup) / (epochs - warmup))) / 2
 
 
-def _batches(odds: Tensor, batch_size: int) -> Tensor:
+def epoch_batches(odds: Tensor, batch_size: int) -> Tensor:
     """An epoch's rows. The last batch is filled up from the first, so that all have one shape."""
     count = math.ceil(len(odds) / batch_size) * batch_size
     if odds.min() < odds.max():

@@ -1,0 +1,35 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from helpers import make_project, run_stages
+
+from sarship.layout import Project
+
+
+@pytest.fixture(autouse=True, scope="session")
+def no_outside_services():
+    for name in [name for name in os.environ if name.startswith(("MLFLOW_TRACKING", "AIRFLOW"))]:
+        del os.environ[name]
+    os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not (folder := os.environ.get("SARSHIP_REAL_DATA")):
+        pytest.skip("SARSHIP_REAL_DATA does not name the folder of real data")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def promoted_original(tmp_path_factory):
+    """A small project that has run once, and has a champion. Tests must not change it."""
+    project = make_project(tmp_path_factory.mktemp("promoted") / "project")
+    run_stages(project)
+    return project
+
+
+@pytest.fixture
+def promoted(promoted_original, tmp_path):
+    return Project(shutil.copytree(promoted_original.root, tmp_path / "copy", symlinks=True))

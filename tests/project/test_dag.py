@@ -1,0 +1,35 @@
+import os
+
+from helpers import ROOT, call, make_project, shell
+
+from sarship.project.graph import read_stages
+
+
+def test_the_dags_order_is_dvcs_own(tmp_path):
+    from dvc.repo import Repo
+
+    with Repo(str(make_project(tmp_path, chips=0).root)) as repo:
+        edges = {
+            (a.name.split("@")[0], b.name.split("@")[0])
+            for a, b in repo.index.graph.edges
+            if not b.is_data_source
+        }
+    ours = {
+        (name, after)
+        for name, stage in read_stages(ROOT / "dvc.yaml").items()
+        for after in stage.after
+    }
+    assert ours == edges
+
+
+def test_airflow_runs_a_new_project_to_a_champion(tmp_path):
+    project = make_project(tmp_path / "project", tasks={})
+    env = os.environ | {
+        "AIRFLOW_HOME": str(tmp_path / "airflow"),
+        "AIRFLOW__CORE__DAGS_FOLDER": str(project.root / "dags"),
+        "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
+    }
+    shell(tmp_path, "airflow", "db", "migrate", env=env)
+    shell(tmp_path, "airflow", "dags", "test", "sarship_nightly", env=env)
+    assert "sentinel1 version 1: champion" in call(project, "registry", "show")
+    assert "md5:" in (project.root / "data.dvc").read_text()

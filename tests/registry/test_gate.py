@@ -1,0 +1,134 @@
+"""The gate's rules, through the stages and a real MLflow store."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import (
+    CNN,
+    TASK,
+    call,
+    editing,
+    make_project,
+    replace_section,
+    run_stages,
+    run_to_evaluation,
+    write_chips,
+)
+
+from sarship.dataset.split import read_split
+from sarship.evaluation.standing import read_standings
+from sarship.registry import trial
+from sarship.settings.file import update_params
+from sarship.training.record import read_seen
+
+
+@pytest.fixture
+def cases(monkeypatch):
+    """Every case that comes before the gate."""
+    heard, original = [], trial.try_version
+    monkeypatch.setattr(trial, "try_version", lambda *a: heard.append(original(*a)) or heard[-1])
+    return heard
+
+
+def shuffle_training_labels(project):
+    chips = read_split(project.split("sentinel1")).query("side == 'train'")
+    labels = np.random.default_rng(0).permutation(chips["task_class"])
+    chips[["chip_id"]].assign(label=labels).to_csv(project.data / "corrections.csv", index=False)
+
+
+def test_a_challenger_trained_on_shuffled_labels_is_refused(promoted, cases):
+    shuffle_training_labels(promoted)
+    standing = run_stages(promoted)["sentinel1"]
+    assert (standing.verdict, standing.version, standing.champion) == ("refused", 2, 1)
+    assert "no better on validation" in standing.reason
+    assert cases[0].verdict.comparison is None
+    assert not run_stages(promoted)["sentinel1"].is_new and len(cases) == 1
+
+
+def test_a_first_model_trained_on_shuffled_labels_is_refused(tmp_path):
+    project = make_project(tmp_path)
+    with editing(project.data / "chips/first/labels.csv") as table:
+        table["label"] = np.random.default_rng(0).permutation(table["label"])
+    standing = run_stages(project)["sentinel1"]
+    assert (standing.verdict, standing.champion) == ("refused", None)
+    assert "does not clearly beat the majority class" in standing.reason
+
+
+def test_a_new_split_is_judged_on_ships_that_neither_model_saw(promoted, cases):
+    champion_saw = set(read_seen(promoted.model("sentinel1", "cnn"))["ship"])
+    write_chips(promoted.data / "chips/second", 100, seed=1)
+    update_params(promoted.params, {"split": {"seed": 1}})
+    run_stages(promoted)
+    tested = set(read_split(promoted.split("sentinel1")).query("side == 'test'")["ship"])
+    assert tested & champion_saw
+    assert set(cases[0].evidence.chips["ship"]) == tested - champion_saw
+
+
+def test_with_too_few_unseen_ships_the_champion_stays(promoted):
+    update_params(promoted.params, {"split": {"seed": 1, "test_share": 0.1}})
+    standing = run_stages(promoted)["sentinel1"]
+    assert standing.champion == 1
+    assert standing.reason.startswith("No fair comparison exists: only")
+
+
+def test_a_new_class_is_no_advantage(promoted, cases):
+    write_chips(promoted.data / "chips/tugs", 40, seed=1, shares=(0,) * 6 + (1, 0, 0))
+    replace_section(promoted, tasks={"sentinel1": {"classes": TASK["classes"] | {"tug": []}}})
+    standing = run_stages(promoted)["sentinel1"]
+    assert set(cases[0].evidence.chips["task_class"]) == {"cargo", "fishing", "tanker"}
+    assert standing.champion == 1 and "only one model knows them: tug" in standing.reason
+
+
+def test_unrelated_classes_cannot_be_compared(promoted):
+    classes = {"large": ["cargo", "tanker"], "small": ["fishing"]}
+    replace_section(promoted, tasks={"sentinel1": {"classes": classes}})
+    standing = run_stages(promoted)["sentinel1"]
+    assert standing.champion == 1 and "share fewer than two classes" in standing.reason
+
+
+def test_the_newest_scenes_can_be_the_measure(promoted, cases):
+    write_chips(promoted.data / "chips/second", 150, seed=1)
+    update_params(promoted.params, {"gate": {"newest_scenes": 7}})
+    run_stages(promoted)
+    assert set(cases[0].evidence.chips["time"].dt.month) == {2}
+
+
+def test_limits_veto_a_model_that_would_win(promoted):
+    (promoted.root / "mlflow.db").unlink()
+    update_params(promoted.params, {"gate": {"max_latency_ms": 0.001}})
+    standing = run_stages(promoted)["sentinel1"]
+    assert standing.champion is None
+    assert "Its latency" in standing.reason and "beats the majority class" in standing.reason
+
+
+def test_a_miscalibrated_model_is_vetoed(tmp_path, monkeypatch):
+    monkeypatch.setattr("sarship.training.fit.temperature", lambda *_: 30.0)
+    standing = run_stages(make_project(tmp_path))["sentinel1"]
+    assert standing.champion is None and "calibration error" in standing.reason
+
+
+@pytest.mark.parametrize(
+    ("damage", "reason"), [("truncated", "does not reload"), ("altered", "gap from its evaluation")]
+)
+def test_a_model_that_does_not_come_back_as_it_was_is_refused(tmp_path, damage, reason):
+    from safetensors.torch import load, save
+
+    run_to_evaluation(project := make_project(tmp_path, models={"cnn": CNN}))
+    path = project.model("sentinel1", "cnn") / "weights.safetensors"
+    weights = load(path.read_bytes())
+    weights["network.head.weight"] *= 0.8
+    path.write_bytes(save(weights)[: 999 if damage == "truncated" else None])
+    call(project, "stage", "promote")
+    standing = read_standings(project)["sentinel1"]
+    assert standing.champion is None and reason in standing.reason
+
+
+def test_evaluation_holds_every_held_out_chip_under_both_conditions(promoted_original):
+    predictions = pd.read_parquet(promoted_original.evaluation("sentinel1") / "predictions.parquet")
+    held_out = read_split(promoted_original.split("sentinel1")).query("side != 'train'")
+    groups = predictions.groupby(["model", "condition"])["chip_id"].agg(set).to_dict()
+    assert groups == {
+        (model, condition): set(held_out["chip_id"])
+        for model in ("cnn", "majority class", "size only")
+        for condition in ("with_ais", "without_ais")
+    }

@@ -1,0 +1,127 @@
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+import torch.nn.functional as F
+from helpers import CNN, LFPF
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from sarship.settings.schema import Compute, Model
+from sarship.training import augment
+from sarship.training.data import Side, size_hiding
+from sarship.training.device import choose_device
+from sarship.training.fit import temperature
+from sarship.training.loop import epoch_batches
+from sarship.training.step import Step, focal_loss
+from sarship_models.classifier import Classifier
+from sarship_models.errors import SarshipError
+from sarship_models.preprocessing import Preprocessing
+
+SHAPE = Preprocessing("calibrated", 32, 10)
+
+
+def make_step(fields, device="cpu", bf16=False, cuda_graph=False):
+    torch.manual_seed(0)
+    settings = Model.model_validate(fields | {"batch_size": 4})
+    tensors = torch.randn(8, 2, 32, 32), torch.randn(8, 16), torch.arange(8) % 3, torch.ones(8)
+    side = Side(*(t.to(device) for t in tensors), torch.ones(8))
+    classifier = Classifier(settings.network, 3, 16).to(device)
+    return Step(classifier, side, settings, SHAPE, torch.zeros(3), bf16, cuda_graph)
+
+
+class Recorder(TorchDispatchMode):
+    def __init__(self):
+        super().__init__()
+        self.calls = []
+
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        self.calls.append((str(function), [a.shape for a in args if isinstance(a, torch.Tensor)]))
+        return function(*args, **(kwargs or {}))
+
+
+@pytest.mark.parametrize("fields", [CNN, CNN | {"augment": "paper", "loss": "focal"}, LFPF])
+def test_a_step_has_what_a_cuda_graph_needs(fields):
+    """The same operations on the same shapes each time, and no value passed through the host."""
+    step = make_step(fields, bf16=True)
+    step(torch.arange(4), 1.0)
+    recordings = []
+    for rows in torch.arange(8).view(2, 4):
+        step.rows.copy_(rows)
+        with Recorder() as recorder:
+            step.run()
+        recordings.append(recorder.calls)
+    assert recordings[0] == recordings[1]
+    through_host = ("_local_scalar_dense", "nonzero", "masked_select", "unique", "lift_fresh")
+    assert [name for name, _ in recordings[0] if any(op in name for op in through_host)] == []
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("fields", [CNN, LFPF])
+def test_a_cuda_graph_learns_as_eager_steps_do(fields):
+    fields = fields | {"augment": "none", "hide_polarisation": 0}
+    losses = []
+    for cuda_graph in (False, True):
+        step = make_step(fields, "cuda", cuda_graph=cuda_graph)
+        for i in range(10):
+            step(torch.arange(4, device="cuda") + 4 * (i % 2), 1 - i / 10)
+        losses.append(step.loss_sum.item())
+    assert losses[0] == pytest.approx(losses[1], rel=0.05)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no GPU")
+def test_asking_for_a_gpu_that_is_not_there_fails():
+    with pytest.raises(SarshipError, match="no usable GPU"):
+        choose_device(Compute(device="cuda"))
+
+
+def test_losses():
+    logits, labels, weights = torch.randn(9, 3), torch.arange(9) % 3, torch.rand(9)
+    right = logits.softmax(1)[range(9), labels]
+    focal = (-weights * (1 - right) ** 2 * right.log()).mean()
+    assert focal_loss(logits, labels, weights, 2).item() == pytest.approx(focal.item(), rel=1e-5)
+    assert focal_loss(logits, labels, torch.ones(9), 0).item() == pytest.approx(
+        F.cross_entropy(logits, labels).item()
+    )
+
+
+def test_ground_augmentation_moves_a_ship_without_resizing_or_blurring_it():
+    torch.manual_seed(0)
+    images = torch.full((64, 2, 32, 32), -20.0)
+    images[:, :, 12:15, 10:20] = 10
+    moved = augment.keep_ground_scale(images, SHAPE)
+    assert set((moved > 0).sum(dim=(2, 3)).flatten().tolist()) == {30}
+    assert torch.equal(moved[:, 0], moved[:, 1])
+    assert len((moved > 0).unique(dim=0)) > 20
+
+
+def test_a_chip_never_loses_its_only_polarisation():
+    torch.manual_seed(0)
+    images = torch.ones(2000, 2, 2, 2)
+    images[:1000, 1] = torch.nan
+    missing = augment.hide_polarisation(images, 0.4)[:, :, 0, 0].isnan()
+    assert not missing.all(dim=1).any()
+    assert missing[1000:].float().mean(dim=0).tolist() == pytest.approx([0.1, 0.3], abs=0.04)
+
+
+def test_every_class_lacks_its_size_equally_often():
+    lengths = [np.nan] * 65 + [30] * 35 + [np.nan] * 3 + [200] * 97
+    chips = pd.DataFrame(
+        {"task_class": ["fishing"] * 100 + ["cargo"] * 100, "length_m": lengths, "width_m": 8}
+    )
+    cargo, fishing = size_hiding(chips, ["cargo", "fishing"], 0.3).tolist()
+    assert 0.97 * (1 - cargo) == pytest.approx(0.35 * (1 - fishing)) == pytest.approx(0.35)
+    assert size_hiding(chips.assign(length_m=np.nan), ["cargo", "fishing"], 0.3) is None
+
+
+def test_an_epoch_sees_every_chip_or_follows_the_sampler():
+    torch.manual_seed(0)
+    assert set(epoch_batches(torch.ones(10), 4).flatten().tolist()) == set(range(10))
+    odds = torch.tensor([1 / 900] * 900 + [1 / 100] * 100)
+    assert (epoch_batches(odds, 10) >= 900).float().mean() == pytest.approx(0.5, abs=0.06)
+
+
+def test_the_temperature_undoes_overconfidence():
+    rng = np.random.default_rng(0)
+    logits = rng.normal(size=(3000, 3))
+    labels = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
+    assert temperature(4 * logits, labels) == pytest.approx(4, rel=0.1)
