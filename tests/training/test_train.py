@@ -67,7 +67,9 @@ def test_withholding_the_size_does_not_push_toward_fishing(tmp_path):
         chips = used(read_split(project.split("sentinel1"))).query("side == 'test'")
         (with_size, without), _ = score_chips(predictor, project.store, chips)
         fishing = predictor.manifest.classes.index("fishing")
-        leaning[name] = without[:, fishing].mean()
+        # The network's own leaning, before calibration softens it.
+        raw = without ** predictor.manifest.temperatures[1]
+        leaning[name] = (raw[:, fishing] / raw.sum(axis=1)).mean()
         sized_boats = (chips["task_class"] == "fishing") & chips["length_m"].notna()
         assert np.mean(with_size[sized_boats.to_numpy()].argmax(axis=1) == fishing) > 0.7
     assert leaning["ours"] == pytest.approx(1 / 3, abs=0.1)

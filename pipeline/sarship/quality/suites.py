@@ -41,7 +41,7 @@ def run_suites(
         ais_suite = [_expectation(check) for check in CHECKS if check.table == "ais"]
         results += _run(context, "ais", tables["ais"], ais_suite)
         context.build_data_docs()
-        publish_offline(Path(site), docs)
+        publish_offline(Path(site), docs, bool(tables["chips"]["simulated"].any()))
     failed_rows, blank = {}, []
     for result in results:
         config = result.expectation_config
