@@ -33,7 +33,9 @@ def main(root: str, task: str, model: str) -> None:
         left_out = (test["task_class"] == name).to_numpy()
         aurocs.append(roc_auc_score(left_out, strangeness))
         flagged = [np.mean(strangeness[rows] > 0) for rows in (left_out, ~left_out)]
-        print(f"{name}: AUROC {aurocs[-1]:.2f}; flags {flagged[0]:.0%}, and {flagged[1]:.0%} of known")
+        print(
+            f"{name}: AUROC {aurocs[-1]:.2f}; flags {flagged[0]:.0%}, and {flagged[1]:.0%} of known"
+        )
     print(f"mean AUROC {np.mean(aurocs):.2f}")
 
 

@@ -45,6 +45,18 @@ class Project:
         return self.root / ".sarship"
 
     @property
+    def ais(self) -> Path:
+        return self.root / "outputs/ais"
+
+    @property
+    def scenes(self) -> Path:
+        return self.root / "outputs/scenes"
+
+    @property
+    def detections(self) -> Path:
+        return self.root / "outputs/detections.parquet"
+
+    @property
     def store(self) -> Path:
         return self.root / "outputs/store"
 

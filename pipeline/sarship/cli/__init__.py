@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from sarship.cli import chips, project, registry, split, stage
+from sarship.cli import ais, chips, project, registry, split, stage
 from sarship_models.errors import SarshipError
 
 app = typer.Typer(
@@ -15,7 +15,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (project.init, project.run, chips.chips, chips.predict, project.prepare):
+for command in (
+    project.init,
+    project.run,
+    chips.chips,
+    chips.predict,
+    ais.ais,
+    ais.match,
+    project.prepare,
+):
     app.command()(command)
 app.add_typer(registry.app, name="registry")
 app.add_typer(split.app, name="split")

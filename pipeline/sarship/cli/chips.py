@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sarship.cli.output import Out, emit
+from sarship.cli.output import Out, PlacedOut, emit
 from sarship_models.errors import SarshipError
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ PRINTED = "chip_id scene product polarisations label mmsi length_m width_m co_po
 ALSO_WRITTEN = "detailed_label name time lat lon radiometry rows cols row_m col_m simulated file"
 
 
-def chips(paths: Paths, out: Out = None) -> None:
+def chips(paths: Paths, out: PlacedOut = None) -> None:
     """List the chips in archives or folders."""
     from sarship.dataset.identity import join_ais
 

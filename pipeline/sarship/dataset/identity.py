@@ -1,14 +1,10 @@
 """Joins chips to their AIS records, and says which ship each shows."""
 
-import re
 
 import pandas as pd
 
 from sarship.quality.checks import plausible_size
-from sarship.sources.record import SENTINEL1_NAME
-
-# Unrelated ships share these: 111111111, 123456789, 412000000 and the like.
-PLACEHOLDER = re.compile(r"(\d)\1*|1234567(89?)?|987654321|\d{3}0{6}|1193046|\d{1,5}")
+from sarship.sources.record import SENTINEL1_NAME, is_placeholder
 
 
 def join_ais(chips: pd.DataFrame, ais: pd.DataFrame) -> pd.DataFrame:
@@ -31,7 +27,7 @@ def with_identity(chips: pd.DataFrame, ais: pd.DataFrame) -> pd.DataFrame:
     """
     mmsis: dict[str, set[str]] = {}
     for chip_id, mmsi in ais[["chip_id", "mmsi"]].dropna().itertuples(index=False):
-        if not PLACEHOLDER.fullmatch(str(mmsi)):
+        if not is_placeholder(mmsi):
             mmsis.setdefault(chip_id, set()).add(f"{mmsi:09d}")
     ships = [
         sorted(mmsis.get(chip.chip_id) or {_acquisition(chip.scene, chip.time, chip.pixel_hash)})

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from sarship.tables.reading import read_table
+from sarship.tables.reading import file_as_text, read_table
 from sarship_models.errors import SarshipError
 
 SPELLINGS = {
@@ -15,15 +15,9 @@ SPELLINGS = {
 
 
 def read_list(path: Path) -> pd.DataFrame:
-    if not path.is_file():
-        raise SarshipError(f"{path} does not exist. Check the path.")
-    if path.suffix.lower() == ".parquet":
-        content = pd.read_parquet(path).to_csv(index=False).encode()
-    else:
-        content = path.read_bytes()
     columns = ["chip_id", "side", "pixel_hash"]
     rows: dict[str, tuple[str, str, str]] = {}
-    for row in read_table(content, str(path), columns, ["side"], {"split": "side"}).rows:
+    for row in read_table(file_as_text(path), str(path), columns, ["side"], {"split": "side"}).rows:
         chip_id, side = row.text("chip_id"), SPELLINGS.get(row.text("side").casefold())
         if not chip_id or not side:
             raise SarshipError(f"{row.where} needs a chip_id, and train, validation or test.")

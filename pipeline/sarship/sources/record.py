@@ -56,6 +56,13 @@ UNREADABLE_ROW = "unreadable row"
 NO_IMAGE = "AIS record without a chip"
 
 
+def is_placeholder(mmsi: int) -> bool:
+    """Unrelated ships share these: 111111111, 123456789, 412000000 and the like."""
+    return bool(
+        re.fullmatch(r"(\d)\1*|1234567(89?)?|987654321|\d{3}0{6}|1193046|\d{1,5}", str(mmsi))
+    )
+
+
 def size_or_nan(metres: float | None) -> float:
     """AIS gives 0 for a size that is not known."""
     return metres or math.nan

@@ -17,10 +17,10 @@ SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 
 
 def parse_number(text: str) -> float:
-    plain = re.sub(r"\s*(m|°)$", "", text).replace("\N{MINUS SIGN}", "-")
+    plain = re.sub(r"\s|(m|°)$", "", text).replace("\N{MINUS SIGN}", "-")
     try:
-        # No quantity that we read reaches 1,000, so a comma is a decimal comma.
-        value = float(plain.replace(",", "."))
+        # A lone comma is a decimal one: only a slant range has thousands, and it is checked.
+        value = float(plain.replace(",", "" if "." in plain else "."))
     except ValueError:
         value = math.nan
     if not math.isfinite(value):

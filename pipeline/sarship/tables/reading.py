@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
 from typing import TypeVar
 
 from charset_normalizer import from_bytes
@@ -14,6 +15,7 @@ from sarship_models.errors import SarshipError
 
 SEPARATORS = ",;\t|"
 MAX_TITLE_LINES = 30
+MAX_HEADER_LETTERS = 50_000
 BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "<na>", "\\n"}
 T = TypeVar("T")
 
@@ -64,10 +66,13 @@ def read_table(
     """The rows under the header, with the cells of `columns`. Other columns are passed over."""
     known = {column_key(alias): column for alias, column in (aliases or {}).items()}
     known |= {column_key(column): column for column in columns}
-    text = str(from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best())
+    text = content.decode(encoding_of(content), errors="replace")
     lines = io.StringIO(text, newline="").readlines()
     try:
-        start, separator, header = _find_header(lines, known, needs_one_of, name)
+        start, separator, keys = find_header(lines, known, needs_one_of, name)
+        header = [known.get(key) for key in keys]
+        if twice := [column for column in header if column and header.count(column) > 1]:
+            raise SarshipError(f"{name} has the column `{twice[0]}` twice. Remove one.")
         reader = csv.reader(lines[start + 1 :], delimiter=separator, skipinitialspace=True)
         rows, line = [], start + 2
         for raw in reader:
@@ -83,23 +88,42 @@ def read_table(
     return Table([column for column in header if column], rows)
 
 
-def _find_header(
-    lines: list[str], known: dict[str, str], needs_one_of: Collection[str], name: str
-) -> tuple[int, str, list[str | None]]:
+def file_as_text(path: Path) -> bytes:
+    """A small table for `read_table`, which may have been saved as Parquet."""
+    if not path.is_file():
+        raise SarshipError(f"{path} is not a file. Check the path.")
+    if not (content := path.read_bytes()).startswith(b"PAR1"):
+        return content
+    import pandas as pd
+
+    try:
+        return str(pd.read_parquet(path).to_csv(index=False)).encode()
+    except ValueError as error:
+        raise SarshipError(f"{path} is damaged. Copy it again.") from error
+
+
+def encoding_of(content: bytes) -> str:
+    found = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    return found.encoding if found else "utf_8"
+
+
+def find_header(
+    lines: list[str], known: Mapping[str, str], needs_one_of: Collection[str], name: str
+) -> tuple[int, str, list[str]]:
+    """The line that names the most known columns: its index, separator and column keys."""
     candidates = [
-        (index, separator, [known.get(column_key(cell)) for cell in cells])
+        (index, separator, list(map(column_key, cells)))
         for index, line in enumerate(islice(lines, MAX_TITLE_LINES))
         for separator in SEPARATORS
-        for cells in csv.reader([line], delimiter=separator, skipinitialspace=True)
+        for cells in csv.reader(
+            [line[:MAX_HEADER_LETTERS]], delimiter=separator, skipinitialspace=True
+        )
     ]
-    candidates = [c for c in candidates if set(c[2]) & set(needs_one_of)]
+    candidates = [c for c in candidates if any(known.get(key) in needs_one_of for key in c[2])]
     if not candidates:
         wanted = " or ".join(f"`{column}`" for column in needs_one_of)
         raise SarshipError(f"{name} has no header with the column {wanted}. Add one.")
-    index, separator, header = max(candidates, key=lambda c: len(set(c[2]) - {None}))
-    if twice := [column for column in header if column and header.count(column) > 1]:
-        raise SarshipError(f"{name} has the column `{twice[0]}` twice. Remove one.")
-    return index, separator, header
+    return max(candidates, key=lambda c: len(known.keys() & c[2]))
 
 
 def _clean(cell: str) -> str:

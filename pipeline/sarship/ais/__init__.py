@@ -1,0 +1,1 @@
+"""Reads raw AIS, and matches it to detections."""

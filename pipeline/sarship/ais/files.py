@@ -1,0 +1,85 @@
+"""Opens an AIS file by its content: table, NMEA or Parquet; plain, gz, zst or in a zip."""
+
+import io
+from collections.abc import Iterator
+from itertools import chain
+from typing import IO
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from sarship.ais.columns import chosen_columns
+from sarship.ais.delimited import read_delimited
+from sarship.ais.ledger import Ledger
+from sarship.ais.nmea import SENTENCE, read_nmea
+from sarship.sources.tree import DAMAGE, Tree, is_archive, open_archive
+from sarship.tables.reading import column_key, encoding_of
+from sarship_models.errors import SarshipError
+
+COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5": "zstd"}
+HEAD_BYTES = 2**16
+PARQUET_ROWS = 500_000
+NOT_AIS = (".md", ".pdf", ".xml", ".html")
+
+
+def is_ais(file: str) -> bool:
+    """Downloads come with their documentation."""
+    return not file.lower().endswith(NOT_AIS) and not file.lower().rpartition("/")[2].startswith(
+        ("readme", "licen")
+    )
+
+
+def read_rows(tree: Tree, file: str, ledger: Ledger) -> Iterator[pl.DataFrame]:
+    """Batches of raw rows, under our column names."""
+    try:
+        if is_archive(file):
+            with open_archive(tree, file) as inside:
+                for member in filter(is_ais, inside.files):
+                    yield from read_rows(inside, member, ledger)
+            return
+        with tree.files[file].open() as stream:
+            for rows in _read_stream(stream, ledger):
+                if missing := [name for name in ("mmsi", "lat", "lon") if name not in rows]:
+                    _check_static(rows, missing, tree.path(file))
+                yield rows
+    except (*DAMAGE, pa.ArrowException) as error:
+        raise SarshipError(f"{tree.path(file)} is damaged ({error}). Copy it again.") from error
+
+
+def _check_static(rows: pl.DataFrame, missing: list[str], where: str) -> None:
+    """A table of sizes and types alone is welcome. Any other needs a position."""
+    static = {"length_m", "to_bow", "ship_type", "type_code"} & set(rows.columns)
+    if missing != ["lat", "lon"] or not static or "sog_kn" in rows:
+        raise SarshipError(f"{where} has no column `{missing[0]}`. Name it so in the header.")
+
+
+def _read_stream(stream: IO[bytes], ledger: Ledger) -> Iterator[pl.DataFrame]:
+    magic = stream.read(4)
+    stream.seek(0)
+    if magic == b"PAR1":
+        yield from _read_parquet(stream)
+        return
+    source = pa.input_stream(stream, compression=COMPRESSIONS.get(magic[:2]))
+    buffered = io.BufferedReader(source, HEAD_BYTES)
+    start = buffered.peek(HEAD_BYTES)
+    # Whole lines only, so that no letter is cut in two; UTF-16 needs an even length.
+    sample = start if b"\0" in start else start.rpartition(b"\n")[0] or start
+    encoding = encoding_of(sample).replace("ascii", "utf_8")
+    text = io.TextIOWrapper(buffered, encoding, errors="replace")
+    head = io.StringIO(text.read(HEAD_BYTES) + text.readline(HEAD_BYTES)).readlines()
+    if not "".join(head).strip():
+        raise SarshipError(f"{ledger.file} is empty. Remove it, or copy it again.")
+    has_header = any(column_key(cell) == "mmsi" for cell in head[0].split(","))
+    if not has_header and any(map(SENTENCE.search, head)):
+        yield from read_nmea(chain(head, iter(lambda: text.readline(HEAD_BYTES), "")), ledger)
+    else:
+        yield from read_delimited(head, text, ledger)
+
+
+def _read_parquet(stream: IO[bytes]) -> Iterator[pl.DataFrame]:
+    file = pq.ParquetFile(stream, pre_buffer=False, buffer_size=2**20)
+    names = file.schema_arrow.names
+    ours = {names[i]: column for column, i in chosen_columns(list(map(column_key, names))).items()}
+    for batch in file.iter_batches(PARQUET_ROWS, columns=list(ours)):
+        yield pl.DataFrame(batch).rename(ours)

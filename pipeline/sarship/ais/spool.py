@@ -1,0 +1,155 @@
+"""One AIS file, cleaned into a folder, in memory that does not grow with the file.
+
+positions-<n>.parquet   its ships' positions, in their order
+facts.parquet           how often each ship gave each size, type and name
+ledger.json             what became of every row
+"""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from sarship.ais.cleaning import SCHEMA, STATIC, clean
+from sarship.ais.files import is_ais, read_rows
+from sarship.ais.ledger import KEPT, REPEAT, Ledger
+from sarship.ais.values import Parser
+from sarship.sources.record import is_placeholder
+from sarship.sources.tree import Tree, on_disk
+from sarship_models.errors import SarshipError
+
+NO_ROWS = pl.DataFrame(schema=SCHEMA)
+NO_FACTS = NO_ROWS.select("mmsi", *STATIC, count=pl.lit(0, pl.Int64))
+KEYS_IN_MEMORY = 8_000_000
+
+
+def write_spool(tree: Tree, file: str, folder: Path) -> None:
+    """Whatever was read before an error is kept."""
+    reading, cleaning, facts = Ledger(file=tree.path(file)), Ledger(file=tree.path(file)), NO_FACTS
+    parser = Parser(cleaning)
+    try:
+        for number, raw in enumerate(_read_ahead(read_rows(tree, file, reading))):
+            rows = clean(raw, parser)
+            told = rows.group_by("mmsi", *STATIC).agg(count=pl.len().cast(pl.Int64))
+            facts = pl.concat([facts, told]).group_by("mmsi", *STATIC).sum()
+            if (kept := rows.filter("kept").drop("kept")).height:
+                kept.write_parquet(folder / f"positions-{number:06d}.parquet", compression="lz4")
+    except SarshipError as error:
+        cleaning.error = str(error)
+    for fate, count in reading.rows.items():
+        cleaning.count(fate, count)
+    cleaning.rows = dict(sorted(cleaning.rows.items()))
+    cleaning.examples |= reading.examples
+    time = pl.col("time")
+    span = positions([folder]).select(first=time.min(), last=time.max(), timeless=time.null_count())
+    cleaning.first, cleaning.last, cleaning.timeless = span.collect(engine="streaming").row(0)
+    if not cleaning.error and KEPT not in cleaning.rows and not facts.height and cleaning.examples:
+        cleaning.error = cleaning.concerns()[0]
+    facts.sort(pl.all()).write_parquet(folder / "facts.parquet")
+    write_ledger(cleaning, folder)
+
+
+def _read_ahead(batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Read the next batch while this one is cleaned."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = pool.submit(next, batches, None)
+            yield batch
+
+
+def read_ledger(folder: Path) -> Ledger:
+    return Ledger.model_validate_json((folder / "ledger.json").read_bytes())
+
+
+def write_ledger(ledger: Ledger, folder: Path) -> None:
+    (folder / "ledger.json").write_text(ledger.model_dump_json(indent=2), "utf-8")
+
+
+@contextmanager
+def temporary_spools(paths: Sequence[Path]) -> Iterator[list[Path]]:
+    files = []
+    for path in paths:
+        tree = on_disk(path, path.as_posix())
+        if not (names := [name for name in tree.files if path.is_file() or is_ais(name)]):
+            raise SarshipError(f"{path} holds no AIS files. Check the path.")
+        files += [(tree, name) for name in names]
+    with tempfile.TemporaryDirectory(prefix="sarship-") as scratch:
+        spools = [Path(scratch, str(number)) for number in range(len(files))]
+        for (tree, file), spool in zip(files, spools, strict=True):
+            spool.mkdir()
+            write_spool(tree, file, spool)
+        yield spools
+
+
+def positions(spools: Sequence[Path]) -> pl.LazyFrame:
+    parts = [part for spool in spools for part in _parts(spool)]
+    return pl.scan_parquet(parts, glob=False, hive_partitioning=False) if parts else NO_ROWS.lazy()
+
+
+def ships(spools: Sequence[Path]) -> pl.DataFrame:
+    """Each ship's commonest size, type and name. A placeholder MMSI is no one ship's."""
+    facts = pl.concat(
+        [NO_FACTS, *(pl.read_parquet(s / "facts.parquet", glob=False) for s in spools)]
+    )
+    table = facts.select(pl.col("mmsi").unique())
+    table = table.filter(~pl.Series(map(is_placeholder, table["mmsi"]), dtype=pl.Boolean))
+    for column in STATIC:
+        votes = facts.drop_nulls(column).group_by("mmsi", column).agg(pl.sum("count"))
+        winners = votes.sort("count", column).unique("mmsi", keep="last").drop("count")
+        table = table.join(winners, "mmsi", "left")
+    return table
+
+
+def with_static(rows: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
+    """A row keeps its own size and type, since a towboat's changes with its tow."""
+    joined = rows.join(known, "mmsi", "left", suffix=" known", maintain_order="left")
+    return joined.with_columns(pl.coalesce(c, f"{c} known") for c in STATIC).select(rows.columns)
+
+
+def find_repeats(spools: Sequence[Path]) -> dict[Path, np.ndarray]:
+    """For each part, which rows give an earlier row's ship, time and place. Counts them too."""
+    parts = [part for spool in spools for part in _parts(spool)]
+    repeats = {}
+    with tempfile.TemporaryDirectory(prefix="sarship-") as scratch:
+        for number, part in enumerate(parts):
+            rows = pl.read_parquet(part, columns=["mmsi", "time", "lat", "lon"], glob=False)
+            keys = pl.DataFrame({"key": rows.hash_rows(), "part": number}).with_row_index("row")
+            keys = keys.filter(rows["time"].is_not_null())
+            first = keys["key"].is_first_distinct()
+            repeats[part] = np.zeros(rows.height, dtype=bool)
+            repeats[part][keys["row"].filter(~first).to_numpy()] = True
+            keys.filter(first).write_ipc(Path(scratch, f"{number:09d}"))
+        rounds = sum(map(len, repeats.values())) // KEYS_IN_MEMORY + 1
+        for turn in range(rounds if len(parts) > 1 else 0):
+            files = sorted(Path(scratch).iterdir())
+            keys = pl.concat(
+                pl.read_ipc(f.read_bytes()).filter(pl.col("key") % rounds == turn) for f in files
+            )
+            for (number,), found in keys.filter(~pl.col("key").is_first_distinct()).group_by(
+                "part"
+            ):
+                repeats[parts[number]][found["row"].to_numpy()] = True
+    for spool in spools:
+        ledger, count = read_ledger(spool), sum(int(repeats[part].sum()) for part in _parts(spool))
+        ledger.count(KEPT, -count)
+        ledger.count(REPEAT, count)
+        write_ledger(ledger, spool)
+    return repeats
+
+
+def cleaned_batches(spools: Sequence[Path]) -> Iterator[pl.DataFrame]:
+    """Every position once, in the files' order, with its ship's size and type."""
+    known, repeats = ships(spools), find_repeats(spools)
+    if not repeats:
+        yield NO_ROWS
+    for part, repeated in repeats.items():
+        yield with_static(pl.read_parquet(part, glob=False).filter(~repeated), known)
+
+
+def _parts(spool: Path) -> list[Path]:
+    return sorted(spool.glob("positions-*.parquet"))

@@ -1,0 +1,70 @@
+"""`sarship ais` and `match`."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sarship.cli.output import PlacedOut, as_text, emit
+from sarship_models.errors import SarshipError
+
+log = logging.getLogger(__name__)
+HELP = "CSV, Parquet or NMEA; plain, gz, zip or zst; or folders of them."
+
+
+def ais(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help=HELP)],
+    out: PlacedOut = None,
+) -> None:
+    """Clean AIS: one row for each valid ship position."""
+    from sarship.ais.spool import cleaned_batches
+    from sarship.tables.writing import write_batches
+
+    with reading_ais(paths) as spools:
+        batches = (batch.rename({"coarse": "long_range"}) for batch in cleaned_batches(spools))
+        if out:
+            write_batches((batch.to_arrow() for batch in batches), out)
+        else:
+            for batch in batches:
+                print(as_text(batch.drop("ship_type_code", "long_range").to_pandas()))
+
+
+def match(
+    detections: Annotated[Path, typer.Argument(help="A CSV or Parquet table of detections.")],
+    paths: Annotated[list[Path], typer.Argument(metavar="AIS...", help=HELP)],
+    out: PlacedOut = None,
+) -> None:
+    """Match detections to AIS, and find the dark ones."""
+    from sarship.ais.detections import read_detections
+    from sarship.ais.matching import match_to_spools
+
+    table = read_detections(detections)
+    with reading_ais(paths, whole=True) as spools:
+        matched = match_to_spools(table, spools)
+    log.info(
+        "%s", ", ".join(f"{n} {status}" for status, n in matched["status"].value_counts().items())
+    )
+    emit(matched, out, ("ais_width_m", "ais_lat", "ais_lon"))
+
+
+@contextmanager
+def reading_ais(paths: list[Path], whole: bool = False) -> Iterator[list[Path]]:
+    """A damaged file fails the command after the rest is done, or with `whole` before.
+
+    Matching needs it whole: the ships of a lost file would pass for dark.
+    """
+    from sarship.ais.spool import read_ledger, temporary_spools
+
+    with temporary_spools(paths) as spools:
+        ledgers = [read_ledger(spool) for spool in spools]
+        errors = "\n".join(ledger.error for ledger in ledgers if ledger.error)
+        if errors and (whole or all(each.error and not each.first for each in ledgers)):
+            raise SarshipError(errors)
+        yield spools
+        for ledger in map(read_ledger, spools):
+            log.info("%s", "\n".join([ledger.sentence(), *ledger.concerns()]))
+        if errors:
+            raise SarshipError(errors)
