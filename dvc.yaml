@@ -1,10 +1,42 @@
 # The pipeline. `sarship run`, `dvc repro` and the Airflow DAG all run this graph.
 # .code/ links to the installed sarship; `sarship run` and `sarship prepare` refresh it.
 stages:
+  ais:
+    cmd: .code/run stage ais
+    deps:
+      - data
+      - .code/sarship/ais
+      - .code/sarship/tables
+    outs:
+      - outputs/ais
+
+  detect:
+    cmd: .code/run stage detect
+    deps:
+      - data
+      - .code/sarship/scenes
+      - .code/sarship/sources
+    params:
+      - scan
+    outs:
+      - outputs/scenes
+
+  associate:
+    cmd: .code/run stage associate
+    deps:
+      - outputs/ais
+      - outputs/scenes
+      - .code/sarship/ais
+      - .code/sarship/scenes
+    outs:
+      - outputs/detections.parquet
+
   ingest:
     cmd: .code/run stage ingest
     deps:
       - data
+      - outputs/scenes
+      - outputs/detections.parquet
       - .code/sarship/sources
       - .code/sarship/store.py
       - .code/sarship/tables
@@ -57,6 +89,8 @@ stages:
       - outputs/quality
       - outputs/matched
       - outputs/splits
+      - outputs/ais
+      - outputs/scenes
 
   train:
     matrix:
@@ -110,3 +144,18 @@ stages:
       - outputs/models
       - outputs/splits
       - outputs/store
+    outs:
+      - outputs/champions.json:
+          cache: false
+
+  scan:
+    cmd: .code/run stage scan
+    deps:
+      - data
+      - outputs/champions.json
+      - outputs/detections.parquet
+      - outputs/scenes
+      - .code/sarship/project/scan.py
+      - .code/sarship/reports
+    outs:
+      - reports/scenes

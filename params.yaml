@@ -4,6 +4,10 @@ format: 1
 # What to classify. While this is empty, `sarship run` writes in the tasks that data/ supports.
 tasks: {}
 
+scan:
+  threshold_sd: 6.5 # lower finds fainter boats, and more false alarms
+  shore_buffer_m: 500
+
 quality:
   max_bad_share: 0.2 # more bad records than this stop the run before training
 

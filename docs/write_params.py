@@ -11,6 +11,7 @@ from sarship_models.networks import options
 
 SECTIONS = {
     "tasks.<name>": schema.Task,
+    "scan": schema.Scan,
     "quality": schema.Quality,
     "split": schema.Split,
     "models.<name>": schema.Model,

@@ -6,6 +6,7 @@ from pathlib import Path
 from sarship_models.errors import SarshipError
 
 CHIP_FOLDERS = ("opensarship", "fusar", "chips")
+DATA_FOLDERS = (*CHIP_FOLDERS, "scenes", "ais")
 # Where a stored model's own files lie inside an MLflow model.
 MODEL_FILES = "data/model"
 
@@ -75,6 +76,10 @@ class Project:
     @property
     def data_quality(self) -> Path:
         return self.reports / "data-quality.html"
+
+    @property
+    def scans(self) -> Path:
+        return self.reports / "scenes"
 
     def review(self, task: str) -> Path:
         return self.reports / f"model-review-{task}.html"

@@ -1,4 +1,4 @@
-"""Whether AIS was being received at a detection's time and place. Only then does silence mean dark."""
+"""Whether AIS was heard at a detection's time and place. Only then does silence mean dark."""
 
 import numpy as np
 from scipy.spatial import KDTree

@@ -59,7 +59,7 @@ def read_delimited(head: list[str], rest: TextIO, ledger: Ledger) -> Iterator[pl
 
 
 def _mend_quotes(block: str, separator: str) -> str:
-    """Take the quotes out of any line where one is left open, which would swallow the next lines."""
+    """Take the quotes out of any line that leaves one open, which would swallow the next lines."""
     s = re.escape(separator) if separator != "\t" else r"\t"
     cell = f'(?:"(?:[^"]|"")*"|[^"{s}][^{s}]*|)'
     lines = pl.Series(block.split("\n"))

@@ -1,4 +1,4 @@
-"""Reads NMEA logs. pyais decodes each message; this finds the sentences, their times and their parts.
+"""Reads NMEA logs. pyais decodes each message; this finds its sentences and its time.
 
 A time comes from a tag block's `c:`, a `$PGHP` line before, or an epoch after the checksum.
 """

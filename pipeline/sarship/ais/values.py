@@ -1,4 +1,4 @@
-"""Types a batch's columns. What Polars cannot parse goes through the shared cell rules, once a value."""
+"""Types a batch's columns. What Polars cannot parse goes through the shared cell rules."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from sarship.cli import ais, chips, project, registry, split, stage
+from sarship.cli import ais, chips, project, registry, scan, split, stage
 from sarship_models.errors import SarshipError
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ for command in (
     chips.predict,
     ais.ais,
     ais.match,
+    scan.scan,
     project.prepare,
 ):
     app.command()(command)
@@ -36,7 +37,7 @@ def main() -> None:
     log.setLevel(logging.INFO)
     log.propagate = False
     try:
-        app(prog_name="sarship")
+        app(scan.spread_ais_option(sys.argv[1:]), prog_name="sarship")
     except SarshipError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:

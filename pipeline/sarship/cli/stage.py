@@ -21,6 +21,27 @@ def _params() -> "Params":
 
 
 @app.command()
+def ais() -> None:
+    from sarship.ais.intake import clean_ais
+
+    clean_ais(PROJECT)
+
+
+@app.command()
+def detect() -> None:
+    from sarship.scenes.stages import detect_scenes
+
+    detect_scenes(PROJECT, _params().scan)
+
+
+@app.command()
+def associate() -> None:
+    from sarship.scenes.stages import associate
+
+    associate(PROJECT)
+
+
+@app.command()
 def ingest() -> None:
     from sarship.sources.ingest import ingest
 
@@ -77,3 +98,10 @@ def promote() -> None:
     from sarship.registry.promote import promote
 
     promote(PROJECT, _params())
+
+
+@app.command()
+def scan() -> None:
+    from sarship.project.scan import scan_project
+
+    scan_project(PROJECT)

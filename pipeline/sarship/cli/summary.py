@@ -9,6 +9,8 @@ from sarship.evaluation.results import read_metrics
 from sarship.evaluation.standing import Standing, read_standings
 from sarship.layout import Project
 from sarship.quality.verdict import QualityVerdict, describe_faults, read_quarantine
+from sarship.reports.data_quality import raw_input_concerns
+from sarship.scenes.stages import file_name, tally
 from sarship.settings.file import read_params
 from sarship.settings.schema import Params
 from sarship.training.record import why_skipped
@@ -22,11 +24,32 @@ def summary(project: Project) -> str:
         f"Data: {chips.rows_in} chips in, {chips.kept} kept, {chips.quarantined} quarantined.",
     ]
     faults = describe_faults(quarantine[quarantine["fault"]])
-    lines += [f"  {line}" for line in (*faults, *read_notes(project))]
+    lines += [f"  {line}" for line in (*faults, *raw_input_concerns(project), *read_notes(project))]
     for task in params.tasks:
         lines += ["", *_task_lines(project, params, task, standings.get(task))]
+    scenes = _newest_scenes(project)
+    for name, found in scenes.items():
+        dark = found[found["dark_ship"]][["lat", "lon", "length_m", "predicted", "confidence"]]
+        title = name + " (simulated)" * bool(found["simulated"].any())
+        lines += ["", f"Scene {title}", f"  {tally(found)}."]
+        if len(dark):
+            lines += [f"  {line}" for line in ("Dark ships:", *as_text(dark.head(10)).splitlines())]
     reports = [project.data_quality, *map(project.review, standings)]
+    reports += [project.scans / name / "scan.html" for name in scenes]
     return "\n".join([*lines, "", "Reports:", *(f"  {path}" for path in reports)])
+
+
+def _newest_scenes(project: Project) -> dict[str, pd.DataFrame]:
+    detections = pd.read_parquet(project.detections)
+    newest = (
+        []
+        if detections.empty
+        else detections.groupby("scene")["time"].max().sort_values().index[-3:]
+    )
+    return {
+        name: pd.read_csv(project.scans / name / "detections.csv")
+        for name in map(file_name, newest)
+    }
 
 
 def _task_lines(

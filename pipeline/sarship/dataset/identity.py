@@ -1,6 +1,5 @@
 """Joins chips to their AIS records, and says which ship each shows."""
 
-
 import pandas as pd
 
 from sarship.quality.checks import plausible_size

@@ -7,7 +7,7 @@ import pandas as pd
 
 from sarship.settings.schema import Task
 
-CATCH_ALL = "other"
+AIS_CLASSES = ("cargo", "tanker", "fishing", "passenger", "tug", "other")
 
 
 def class_of(label: str, task: Task) -> str | None:
@@ -22,12 +22,13 @@ def is_ignored(label: str, task: Task) -> bool:
 
 
 def classes_of(chips: pd.DataFrame, task: Task) -> pd.Series:
-    """Each chip's class, or "". A later label column can refine an earlier one's `other`."""
+    """Each chip's class, or "". A later label column can refine `other` or `cargo`."""
     classes = pd.Series("", index=chips.index, dtype="str")
     for column in task.label_from:
         known = {label: class_of(label, task) or "" for label in chips[column].unique()}
         found = chips[column].map(known).astype("str")
-        classes = classes.mask(classes.isin(["", CATCH_ALL]) & (found != ""), found)
+        refines = classes.isin(["", "other"]) | (~found.isin(AIS_CLASSES) & (classes == "cargo"))
+        classes = classes.mask(refines & (found != ""), found)
     return classes
 
 

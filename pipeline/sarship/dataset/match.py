@@ -14,6 +14,7 @@ from sarship.dataset.corrections import apply_corrections, read_corrections, tar
 from sarship.dataset.identity import join_ais, with_identity, with_usable_sizes
 from sarship.dataset.labels import classes_of, is_ignored
 from sarship.dataset.tasks import in_scope
+from sarship.dataset.vessels import read_register, with_register
 from sarship.layout import Project
 from sarship.quality.verdict import QualityStop, QualityVerdict, read_quarantine
 from sarship.settings.schema import Params, Task
@@ -72,6 +73,7 @@ def validated_chips(project: Project) -> tuple[pd.DataFrame, pd.Series]:
     store, quarantine = Store.open(project.store), read_quarantine(project.quality)
     chips = store.chips[store.chips["problem"] == ""].drop(columns=["problem", "remedy"])
     chips = with_identity(join_ais(chips, with_usable_sizes(store.ais)), store.ais)
+    chips = with_register(chips, read_register(project.root))
     quarantined = chips.index.isin(quarantine.loc[quarantine["table"] == "chips", "row"])
     return chips, pd.Series(~quarantined, index=chips.index)
 

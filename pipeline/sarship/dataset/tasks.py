@@ -52,7 +52,8 @@ def supported_tasks(chips: pd.DataFrame, params: Params) -> dict[str, Any]:
     if labelled.empty:
         raise SarshipError(
             f"No chip has a label, from {chips['file'].iloc[0]} on. "
-            "Add a labels.csv with the columns vv, vh and label beside the images."
+            "Add a labels.csv beside the images, or AIS for the scenes under data/ais/. "
+            "`sarship scan` searches a scene without either."
         )
     labels = ", ".join(map(repr, labelled["label"].value_counts().index[:5]))
     raise SarshipError(

@@ -1,5 +1,7 @@
 """reports/verdicts.json: where each task stood when the last run ended."""
 
+import json
+
 from pydantic import BaseModel, TypeAdapter
 
 from sarship.layout import Project
@@ -32,6 +34,9 @@ _STANDINGS = TypeAdapter(dict[str, Standing])
 def write_standings(project: Project, standings: dict[str, Standing]) -> None:
     project.reports.mkdir(exist_ok=True)
     (project.reports / "verdicts.json").write_bytes(_STANDINGS.dump_json(standings, indent=2))
+    # Changes only when a champion does, so that later stages can depend on it.
+    champions = {each.name: each.champion for each in standings.values()}
+    (project.root / "outputs/champions.json").write_text(json.dumps(champions, indent=2))
 
 
 def read_standings(project: Project) -> dict[str, Standing]:

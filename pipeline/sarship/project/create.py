@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from sarship.layout import CHIP_FOLDERS, Project
+from sarship.layout import DATA_FOLDERS, Project
 from sarship.project.links import refresh_links
 from sarship.settings.file import round_trip_yaml, update_params
 from sarship.snapshot import git
@@ -46,7 +46,7 @@ def create_project(root: Path, preset: str, sample: bool) -> Project:
     update_params(
         project.params, round_trip_yaml().load(TEMPLATE.with_name("presets.yaml"))[preset]
     )
-    for folder in CHIP_FOLDERS:
+    for folder in DATA_FOLDERS:
         (project.data / folder).mkdir(parents=True, exist_ok=True)
     if sample:
         _write_sample(project)
@@ -70,8 +70,10 @@ def _forget_checkout_data(project: Project) -> None:
 def _write_sample(project: Project) -> None:
     from sarship.sample.fusar import write_fusar
     from sarship.sample.opensarship import write_opensarship
+    from sarship.sample.scene import write_scene_and_ais
     from sarship.sources.rasters import reading_images
 
     with reading_images():
         write_opensarship(project.data / "opensarship", SAMPLE_CHIPS["opensarship"], seed=0)
         write_fusar(project.data / "fusar", SAMPLE_CHIPS["fusar"], seed=0)
+        write_scene_and_ais(project.data, seed=0)

@@ -6,6 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from sarship.ais.intake import project_spools
+from sarship.ais.spool import read_ledger
 from sarship.dataset import findings
 from sarship.dataset.match import read_notes
 from sarship.dataset.sides import SIDES
@@ -14,6 +16,7 @@ from sarship.evaluation.drift import measure_drift
 from sarship.layout import Project
 from sarship.quality.verdict import QualityStop, QualityVerdict, read_quarantine
 from sarship.reports.page import render, thumbnails, write_page
+from sarship.scenes.search import SceneFacts
 from sarship.store import Store, read_chips
 from sarship_models.errors import SarshipError
 
@@ -37,18 +40,30 @@ def write_data_quality(
     """`champion_data` names the tasks to describe, each with its champion's chips if it has one."""
     store, quarantine = Store.open(project.store), read_quarantine(project.quality)
     tasks = [_task(project, name, seen) for name, seen in champion_data.items()]
-    concerns = [] if stop else read_notes(project)
+    concerns = [] if stop else [*raw_input_concerns(project), *read_notes(project)]
     page = render(
         "data_quality.html",
         stop=stop.splitlines(),
         concerns=concerns,
         ledgers=QualityVerdict.read(project.quality),
+        ais=[read_ledger(spool) for spool in project_spools(project)],
         reasons=_reasons(store, quarantine),
         tasks=tasks,
         simulated=bool(store.chips["simulated"].any()),
         max_listed=MAX_LISTED,
     )
     write_page(project.data_quality, page)
+
+
+def raw_input_concerns(project: Project) -> list[str]:
+    """What went wrong with AIS files and scenes."""
+    ledgers = [read_ledger(spool) for spool in project_spools(project)]
+    scenes = [SceneFacts.read(folder) for folder in sorted(project.scenes.glob("*/"))]
+    lines = [each.error for each in (*ledgers, *scenes) if each.error]
+    lines += [line for ledger in ledgers for line in ledger.concerns()]
+    lines += [f"{scene.where}: {note}" for scene in scenes for note in scene.notes]
+    lines = list(dict.fromkeys(lines))
+    return lines[:MAX_LISTED] + [f"And {len(lines) - MAX_LISTED} more."] * (len(lines) > MAX_LISTED)
 
 
 def _reasons(store: Store, quarantine: pd.DataFrame) -> list[dict[str, Any]]:

@@ -20,6 +20,20 @@ def image_ship(
     sea_db: tuple[float, ...],
 ) -> np.ndarray:
     """Linear sigma0 as (co-pol, then cross-pol if `sea_db` has two levels; rows, columns)."""
+    echoes = hull_echoes(rng, ship, heading_rad, side_px, pixel_m, resolution_m)[: len(sea_db)]
+    sea = 10 ** (np.array(sea_db)[:, None, None] / 10)
+    return np.array([band * speckle(rng, band.shape) for band in sea + echoes], dtype=np.float32)
+
+
+def hull_echoes(
+    rng: np.random.Generator,
+    ship: Ship,
+    heading_rad: float,
+    side_px: int,
+    pixel_m: tuple[float, float],
+    resolution_m: float,
+) -> np.ndarray:
+    """The ship alone, in both polarisations. Heading 0 points down the rows."""
     cos, sin = np.cos(heading_rad), np.sin(heading_rad)
     places_m = ship.scatterers_m @ np.array([[cos, sin], [-sin, cos]])
     steps = np.arange(side_px) - side_px // 2
@@ -27,12 +41,10 @@ def image_ship(
         _spread((steps * pixel_m[axis] - places_m[:, axis, None]) / resolution_m) for axis in (0, 1)
     )
     bands = []
-    for level_db, loss_db in zip(sea_db, (0, ship.kind.cross_pol_db), strict=False):
+    for loss_db in (0, ship.kind.cross_pol_db):
         gain = 10 ** ((loss_db + rng.normal(0, 1.5)) / 10)
-        fading = rng.gamma(2, 0.5, len(ship.echoes))
-        hull = (down.T * ship.echoes * fading * gain) @ across
-        bands.append((10 ** (level_db / 10) + hull) * _speckle(rng, side_px))
-    return np.array(bands, dtype=np.float32)
+        bands.append((down.T * ship.echoes * rng.gamma(2, 0.5, len(ship.echoes)) * gain) @ across)
+    return np.array(bands)
 
 
 def stretch(sigma0: np.ndarray) -> np.ndarray:
@@ -54,9 +66,8 @@ def _spread(cells: np.ndarray) -> np.ndarray:
     return np.exp(-2.8 * cells**2) + 0.02 * np.sinc(cells) ** 2
 
 
-def _speckle(rng: np.random.Generator, side_px: int) -> np.ndarray:
-    field = gaussian_filter(
-        rng.standard_normal((2 * LOOKS, side_px, side_px)), (0, 1, 1), mode="wrap"
-    )
-    power = (field**2).sum(axis=0)
+def speckle(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+    """Power with a mean of 1, and a GRD product's grain."""
+    noise = rng.standard_normal((2 * LOOKS, *shape), dtype=np.float32)
+    power = (gaussian_filter(noise, (0, 1, 1), mode="wrap") ** 2).sum(axis=0)
     return power / power.mean()

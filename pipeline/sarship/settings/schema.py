@@ -27,14 +27,14 @@ class Task(Section):
         default="calibrated", description="Only chips of this radiometry are used."
     )
     sources: list[str] = Field(
-        default=[], description="Only these sources (`opensarship`, `fusar`, `chips`), or all."
+        default=[], description="Only these sources (`opensarship`, `fusar`, `chips`, `scenes`)."
     )
     products: list[str] = Field(default=[], description="Only these products, or all.")
     pixel_m: float = Field(default=10, gt=0, description="Chips are resampled to this spacing.")
     label_from: list[LabelColumn] = Field(
         default=["label", "detailed_label"],
         min_length=1,
-        description="The label columns to try, in order. A later one can refine `other`.",
+        description="The label columns to try, in order. A later one can refine the first.",
     )
     classes: dict[Name, list[str]] = Field(
         min_length=2, description="Each class, with the labels besides its name that mean it."
@@ -47,6 +47,17 @@ class Task(Section):
 class Quality(Section):
     max_bad_share: Share = Field(
         default=0.2, description="A larger share of bad records stops the run before training."
+    )
+
+
+class Scan(Section):
+    threshold_sd: float = Field(
+        default=6.5, ge=3, description="How far a ship stands above the sea, in standard deviations."
+    )
+    shore_buffer_m: float | None = Field(
+        default=500,
+        ge=0,
+        description="Sea this close to land is not searched; null searches land too.",
     )
 
 
@@ -163,6 +174,7 @@ class Gate(Section):
 class Params(Section):
     format: Literal[1] = Field(default=1, description="The project layout's version.")
     tasks: dict[Name, Task]
+    scan: Scan = Scan()
     quality: Quality = Quality()
     split: Split = Split()
     models: dict[Name, Model] = Field(min_length=1)

@@ -38,7 +38,9 @@ def is_image(file: str) -> bool:
 
 def reading_images() -> rasterio.Env:
     """One environment for many images: each would otherwise set up its own, and an AWS session."""
-    return rasterio.Env(session=DummySession(), GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR")
+    return rasterio.Env(
+        session=DummySession(), GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR", GDAL_CACHEMAX=256 * 2**20
+    )
 
 
 def read_raster(tree: Tree, file: str) -> Raster:

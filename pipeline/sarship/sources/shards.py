@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sarship.sources.cache import link
 from sarship.sources.record import Record
 from sarship.store import AIS_COLUMNS, CHIP_COLUMNS, Store, pack
 from sarship_models.chip import Chip, has_data, to_db
@@ -19,7 +20,7 @@ PIXELS = "pixels.bin"
 def write_shard(records: Iterable[Record], folder: Path) -> None:
     chips, ais = [], []
     content = hashlib.sha256()
-    folder.mkdir(parents=True)
+    folder.mkdir(parents=True, exist_ok=True)
     with (folder / PIXELS).open("wb") as pixels:
         for index, record in enumerate(records):
             row = dict(vars(record))
@@ -47,12 +48,7 @@ def merge_shards(shards: list[Path], folder: Path) -> Store:
         ais.append(records.assign(row=records["row"] + rows_so_far))
         rows_so_far += len(table)
         if table["offset"].notna().any():
-            target = folder / f"{table['shard'].iloc[0]}.bin"
-            target.unlink(missing_ok=True)
-            try:
-                target.hardlink_to(shard / PIXELS)
-            except OSError:  # some mounted disks have no links
-                target.write_bytes((shard / PIXELS).read_bytes())
+            link(shard / PIXELS, folder / f"{table['shard'].iloc[0]}.bin")
     all_chips, all_ais = pd.concat(chips, ignore_index=True), pd.concat(ais, ignore_index=True)
     all_chips["chip_id"] = _unique_ids(all_chips)
     all_ais["chip_id"] = all_chips["chip_id"].array.take(all_ais.pop("row").to_numpy())

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -71,13 +72,13 @@ def is_archive(file: str) -> bool:
     return file.lower().endswith(ARCHIVES)
 
 
-def on_disk(path: Path, where: str) -> Tree:
+def on_disk(path: Path, where: str, deep: bool = True) -> Tree:
     """Every file under a folder, or a single file as the only one in its own folder."""
     if not path.exists():
         raise SarshipError(f"{where} does not exist. Check the path.")
     if path.is_dir():
         root = path
-        walk = os.walk(path, followlinks=True)
+        walk = islice(os.walk(path, followlinks=True), None if deep else 1)
         paths = [Path(folder, name) for folder, _, names in walk for name in names]
     else:
         root, where, paths = path.parent, str(PurePosixPath(where).parent), [path]

@@ -1,0 +1,145 @@
+"""Scans a full-size IW product: python benchmarks/full_scene.py REAL_DATA SCRATCH
+
+The annotation and calibration are a real product's, moved 35° west so that all of it is sea.
+The sea is simulated: K-distributed speckle, a wind gradient of 9 dB, a noise step between the
+swaths, and a zero border. OpenSARShip's real GRD chips are set into it, a third of them on the
+seams between the detector's strips.
+"""
+
+import io
+import re
+import subprocess
+import sys
+import time
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import rasterio
+from rasterio.windows import Window
+from scipy.spatial import KDTree
+
+from sarship.sources.ingest import temporary_store
+
+PRODUCT = "S1A_IW_GRDH_1SDV_20210809T173953_20210809T174018_039156_049F13_6FF8.SAFE"
+STRIP, GAIN, BORDER_PX = 1024, 600, 200
+MEASURE = (
+    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+)
+
+
+def real_chips(real_data: Path) -> pd.DataFrame:
+    """With `counts`, as (VV, then VH if it has that), and the ship's AIS length."""
+    with temporary_store([real_data / "opensarship"]) as store:
+        chips = store.chips.query("product == 'GRD'")[["chip_id", "file", "scene"]]
+        chips = chips.merge(store.ais[["chip_id", "length_m"]])
+    counts = []
+    for file in chips["file"]:
+        archive, _, member = file.partition(".zip/")
+        with zipfile.ZipFile(f"{archive}.zip") as files:
+            place = member[member.rindex("_x") :]
+            name = next(n for n in files.namelist() if "Patch/" in n and n.endswith(place))
+            with rasterio.open(io.BytesIO(files.read(name))) as image:
+                counts.append(image.read()[::-1].clip(1, 65535).astype(np.uint16))
+    return chips.assign(counts=counts)
+
+
+def sea(
+    rng: np.random.Generator, top: int, rows: int, shape: tuple[int, int], band: int
+) -> np.ndarray:
+    half = (rows + 7) // 8 * 4, (shape[1] + 7) // 8 * 4
+    across, down = np.linspace(0, 1, half[1]), (top + 2 * np.arange(half[0]))[:, None] / shape[0]
+    level_db = (
+        -11 - 6 * across - 3 * down if band == 0 else -23.5 - np.floor(2.99 * across) - 0.5 * down
+    )
+    texture = rng.standard_gamma(20, (half[0] // 4, half[1] // 4), np.float32) / 20
+    power = rng.standard_gamma(4.4, half, np.float32) / 4.4 * texture.repeat(4, 0).repeat(4, 1)
+    counts = np.rint(GAIN * np.sqrt(power * 10 ** (level_db.astype(np.float32) / 10))).astype(
+        np.uint16
+    )
+    counts = counts.repeat(2, 0).repeat(2, 1)[:rows, : shape[1]]
+    counts[:, :BORDER_PX] = counts[:, -BORDER_PX:] = 0
+    return counts
+
+
+def build(
+    real_data: Path, folder: Path, chips: pd.DataFrame, rows: int | None = None
+) -> pd.DataFrame:
+    """Writes the product, cut to `rows` if given. Gives the chips with their places."""
+    source = real_data / "sentinel1" / PRODUCT
+    for path in source.glob("annotation/**/*.xml"):
+        text = re.sub(r"(?<=<longitude>)[^<]+", lambda m: str(float(m[0]) - 35), path.read_text())
+        text = re.sub(r"(?<=<numberOfLines>)\d+", lambda m: str(rows or m[0]), text)
+        (target := folder / PRODUCT / path.relative_to(source)).parent.mkdir(
+            parents=True, exist_ok=True
+        )
+        target.write_text(text)
+        if size := re.search(r"<numberOfSamples>(\d+)<.*?\s*<numberOfLines>(\d+)", text):
+            shape = int(size[2]), int(size[1])
+    rng = np.random.default_rng(0)
+    spots = [
+        (r, c)
+        for r in range(STRIP // 2, shape[0] - 200, STRIP // 2)
+        for c in range(600, shape[1] - 600, 450)
+    ]
+    places = np.array(spots)[rng.choice(len(spots), len(chips), replace=False)]
+    places += rng.integers(-100, 100, places.shape) * (rng.random((len(places), 1)) < 0.33)
+    (folder / PRODUCT / "measurement").mkdir(exist_ok=True)
+    for band, name in enumerate(("vv", "vh")):
+        path = folder / PRODUCT / f"measurement/s1a-iw-grd-{name}-001.tiff"
+        with rasterio.open(path, "w+", "GTiff", shape[1], shape[0], 1, dtype="uint16") as image:
+            for top in range(0, shape[0], STRIP):
+                height = min(STRIP, shape[0] - top)
+                image.write(
+                    sea(rng, top, height, shape, band), 1, window=Window(0, top, shape[1], height)
+                )
+            for (row, col), counts in zip(places, chips["counts"], strict=True):
+                if band < len(counts):
+                    side = counts.shape[1]
+                    image.write(
+                        counts[band], 1, window=Window(col - side // 2, row - side // 2, side, side)
+                    )
+    return chips.assign(
+        row=places[:, 0], col=places[:, 1], side=[c.shape[1] for c in chips["counts"]]
+    )
+
+
+def score(planted: pd.DataFrame, found: pd.DataFrame) -> dict[str, float]:
+    ships, seen = planted[["row", "col"]].to_numpy(), found[["row", "col"]].to_numpy()
+    away_px, nearest = KDTree(seen).query(ships)
+    hit = away_px <= np.maximum(8, planted["side"] / 6)
+    from_ship_px, ship = KDTree(ships).query(seen, p=np.inf)
+    in_a_chip = from_ship_px <= planted["side"].to_numpy()[ship] / 2 + 2
+    error_m = (found["length_m"].to_numpy()[nearest] - planted["length_m"])[hit].dropna()
+    over_50_m = planted["length_m"] > 50
+    return {
+        "ships over 50 m": over_50_m.sum(),
+        "share of them found": hit[over_50_m].mean(),
+        "share of all found": hit.mean(),
+        "false alarms on the sea": (~in_a_chip).sum(),
+        "further detections inside the chips": in_a_chip.sum() - hit.sum(),
+        "median length error, m": error_m.abs().median(),
+        "median length bias, m": error_m.median(),
+    }
+
+
+def measured(*arguments: object, folder: Path) -> tuple[float, float]:
+    """A sarship command's seconds, and its peak memory in GB."""
+    started = time.perf_counter()
+    command = [sys.executable, "-c", MEASURE, sys.executable, "-m", "sarship", *map(str, arguments)]
+    done = subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE, text=True)
+    return time.perf_counter() - started, int(done.stdout.split()[-1]) / 2**20
+
+
+def run(real_data: Path, scratch: Path) -> dict[str, float]:
+    planted = build(real_data, scratch, real_chips(real_data))
+    seconds, memory_gb = measured("scan", PRODUCT, "--out", "found.parquet", folder=scratch)
+    scores = score(planted, pd.read_parquet(scratch / "found.parquet"))
+    return scores | {"seconds": seconds, "GB": memory_gb}
+
+
+if __name__ == "__main__":
+    for name, value in run(Path(sys.argv[1]), Path(sys.argv[2])).items():
+        print(f"{name}: {value:.3g}")

@@ -1,0 +1,37 @@
+"""data/vessels.csv: a register of `mmsi` and `type`, which tells apart what AIS calls cargo."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from sarship.tables.cells import parse_mmsi
+from sarship.tables.reading import read_table
+from sarship_models.errors import SarshipError
+
+FILE = "data/vessels.csv"
+ALIASES = dict.fromkeys(("label", "class", "ship_type", "vessel_type", "detailed_label"), "type")
+
+
+def read_register(root: Path) -> dict[int, str]:
+    if not (root / FILE).is_file() or not (content := (root / FILE).read_bytes()).strip():
+        return {}
+    table = read_table(content, FILE, ["mmsi", "type"], ["mmsi"], ALIASES)
+    if "type" not in table.columns:
+        raise SarshipError(f"{FILE} has no column `type`. Add one, such as Bulk Carrier.")
+    register: dict[int, str] = {}
+    for row in table.rows:
+        row.check_width()
+        mmsi, kind = row.value("mmsi", parse_mmsi), row.text("type")
+        if mmsi and kind and register.setdefault(mmsi, kind).casefold() != kind.casefold():
+            raise SarshipError(
+                f"{row.where}: {mmsi} is listed above as {register[mmsi]!r}. Keep one."
+            )
+    return register
+
+
+def with_register(chips: pd.DataFrame, register: dict[int, str]) -> pd.DataFrame:
+    """The register gives the detailed label of the chips whose source has none."""
+    listed = chips["mmsi"].map(register).astype("str").fillna("")
+    return chips.assign(
+        detailed_label=chips["detailed_label"].mask(chips["detailed_label"] == "", listed)
+    )

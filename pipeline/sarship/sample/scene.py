@@ -1,0 +1,143 @@
+"""A small simulated GRD product in mid-ocean, and the AIS of all its ships but one.
+
+It flies due north at the equator, where a flat map will do. It shares no code with the matcher.
+"""
+
+import math
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import numpy as np
+
+from sarship.sample.fleet import SENTINEL1_SHARES, Ship, make_fleet
+from sarship.sample.imaging import as_tiff, hull_echoes, speckle
+from sarship.sample.opensarship import zipped
+
+ROWS, COLS = 1200, 1800
+WEST_DEG = -30.0
+LAT_PER_ROW, LON_PER_COL = 10 / 110_574, 10 / 111_320
+SECONDS_PER_ROW = 0.0015
+INCIDENCE_DEG, SLANT_RANGE_M, SATELLITE_M_S = 38.0, 865_000.0, 7590.0
+GAIN = 600.0
+REACH_PX = 40
+AIS_HEADER = "MMSI,BaseDateTime,LAT,LON,SOG,COG,Heading,VesselName,VesselType,Length,Width"
+
+
+def write_scene_and_ais(data: Path, seed: int) -> None:
+    rng = np.random.default_rng([seed, 4])
+    start = datetime(2020, 6, 1, 6) + timedelta(days=12 * seed)
+    wind_db = np.linspace(-19, -14, COLS) + np.linspace(-1, 1, ROWS)[:, None]
+    sigma0 = 10 ** (np.stack([wind_db, -24.5 + 0.1 * (wind_db + 16)]) / 10)
+    places = [
+        (row, col) for row in range(200, ROWS - 100, 200) for col in range(200, COLS - 100, 280)
+    ]
+    fleet = sorted(make_fleet(rng, len(places), SENTINEL1_SHARES), key=lambda ship: -ship.length_m)
+    dark, lines = fleet[4], [AIS_HEADER]
+    for ship, place in zip(fleet, np.array(places)[rng.permutation(len(places))], strict=True):
+        row, col = place + rng.integers(-60, 60, 2)
+        course, speed_m_s = rng.uniform(0, 2 * math.pi), rng.choice([0, rng.uniform(3, 8)])
+        around = np.s_[:, row - REACH_PX : row + REACH_PX + 1, col - REACH_PX : col + REACH_PX + 1]
+        sigma0[around] += hull_echoes(rng, ship, course, 2 * REACH_PX + 1, (10, 10), 21)
+        if ship is not dark:
+            lines += _reports(
+                rng,
+                ship,
+                start + timedelta(seconds=row * SECONDS_PER_ROW),
+                row,
+                col,
+                course,
+                speed_m_s,
+            )
+    counts = np.rint(GAIN * np.sqrt(sigma0 * [speckle(rng, (ROWS, COLS)) for _ in sigma0])).astype(
+        np.uint16
+    )
+    counts[:, :, :25] = counts[:, :40, COLS // 2 :] = 0
+
+    stop = start + timedelta(seconds=ROWS * SECONDS_PER_ROW)
+    name = (
+        f"S1A_IW_GRDH_1SDV_{start:%Y%m%dT%H%M%S}_{stop:%Y%m%dT%H%M%S}_{900 + seed:06d}_000000_0000"
+    )
+    files = {}
+    for polarisation, band in zip(("vv", "vh"), counts, strict=True):
+        files[f"measurement/s1a-iw-grd-{polarisation}-simulated.tiff"] = as_tiff(band[None])
+        files[f"annotation/s1a-iw-grd-{polarisation}-simulated.xml"] = _annotation(start)
+        files[f"annotation/calibration/calibration-s1a-iw-grd-{polarisation}-simulated.xml"] = (
+            _calibration()
+        )
+    for folder in ("scenes", "ais"):
+        (data / folder).mkdir(parents=True, exist_ok=True)
+    (data / f"scenes/{name}_simulated.zip").write_bytes(
+        zipped({f"{name}.SAFE/{k}": v for k, v in files.items()})
+    )
+    lines += [
+        f"992001234,{start.isoformat()},0.05,-29.9,0,0,511,SIMULATED BUOY,,,",
+        "a line cut sho",
+    ]
+    (data / f"ais/simulated-{start:%Y-%m-%d}.csv").write_text("\n".join(lines) + "\n")
+
+
+def _reports(
+    rng: np.random.Generator,
+    ship: Ship,
+    imaged: datetime,
+    row: int,
+    col: int,
+    course: float,
+    speed_m_s: float,
+) -> list[str]:
+    north_m_s, east_m_s = speed_m_s * math.cos(course), speed_m_s * math.sin(course)
+    # The radar looks east, and shows a ship that recedes from it south of where it is.
+    true_row = (
+        row + SLANT_RANGE_M / SATELLITE_M_S * east_m_s * math.sin(math.radians(INCIDENCE_DEG)) / 10
+    )
+    size = f"{ship.length_m},{ship.width_m}" if ship.reports_size else "0,0"
+    lines = []
+    for seconds in range(-900 + int(rng.integers(120)), 900, 120):
+        lat = (true_row + north_m_s * seconds / 10 + rng.normal()) * LAT_PER_ROW
+        lon = WEST_DEG + (col + east_m_s * seconds / 10 + rng.normal()) * LON_PER_COL
+        time = f"{imaged + timedelta(seconds=seconds):%Y-%m-%dT%H:%M:%S}"
+        motion = f"{lat:.5f},{lon:.5f},{speed_m_s * 1.944:.1f},{math.degrees(course):.1f},511"
+        name = f"SIMULATED {ship.mmsi % 10_000}"
+        lines.append(f"{ship.mmsi},{time},{motion},{name},{ship.kind.ais_type},{size}")
+    return lines
+
+
+def _element(tag: str, *children: str, **leaves: object) -> str:
+    inside = "".join([*(f"<{name}>{value}</{name}>" for name, value in leaves.items()), *children])
+    return f"<{tag}>{inside}</{tag}>"
+
+
+def _annotation(start: datetime) -> bytes:
+    points = (
+        _element(
+            "geolocationGridPoint",
+            line=row,
+            pixel=col,
+            latitude=row * LAT_PER_ROW,
+            longitude=WEST_DEG + col * LON_PER_COL,
+            height=0,
+            incidenceAngle=INCIDENCE_DEG,
+            slantRangeTime=2 * SLANT_RANGE_M / 299_792_458,
+        )
+        for row in (0, ROWS - 1)
+        for col in (0, COLS - 1)
+    )
+    image = _element(
+        "imageInformation",
+        productFirstLineUtcTime=start.isoformat(),
+        azimuthTimeInterval=SECONDS_PER_ROW,
+        numberOfSamples=COLS,
+        numberOfLines=ROWS,
+    )
+    header = _element("adsHeader", productType="GRD")
+    return _element(
+        "product", header, _element("imageAnnotation", image), _element("geolocationGrid", *points)
+    ).encode()
+
+
+def _calibration() -> bytes:
+    vectors = (
+        _element("calibrationVector", line=row, pixel=f"0 {COLS}", sigmaNought=f"{GAIN} {GAIN}")
+        for row in (0, ROWS)
+    )
+    return _element("calibration", *vectors).encode()

@@ -1,0 +1,1 @@
+"""Finds the ships in whole scenes, and says which AIS explains."""

@@ -1,0 +1,66 @@
+"""Detections that are no ship, and ships that are not what they say."""
+
+import numpy as np
+import pandas as pd
+from scipy.spatial import KDTree
+
+from sarship.globe import to_xyz
+
+GHOST_FAINTER_DB = 10
+GHOST_SLACK_M = (250, 120)  # along the flight, and across
+SAME_PLACE_M = 60
+FIXED_DATES = 3
+LENGTH_SLACK_M = 60
+LENGTH_RATIO = 2
+UNLIKELY_TYPE = 0.05
+
+
+def ghosts(places_m: np.ndarray, peak_db: np.ndarray, distance_m: np.ndarray) -> np.ndarray:
+    """Faint copies of a bright target, `distance_m` up and down the rows from it."""
+    flagged = np.zeros(len(places_m), dtype=bool)
+    tree = KDTree(places_m / GHOST_SLACK_M)
+    for source in np.flatnonzero(np.isfinite(distance_m)):
+        spots = places_m[source] + np.outer([-1, 1], [distance_m[source], 0])
+        near = np.concatenate([[], *tree.query_ball_point(spots / GHOST_SLACK_M, 1)]).astype(int)
+        flagged[near] |= peak_db[near] < peak_db[source] - GHOST_FAINTER_DB
+    return flagged
+
+
+def fixed(detections: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
+    """What stands in one place on several dates, among these detections and `others`.
+
+    A ship that AIS explains does not count, so that a berth in use is no structure.
+    """
+    every = pd.concat([detections, others]).query("status != 'matched'").dropna(subset="time")
+    tree = KDTree(to_xyz(every["lat"].to_numpy(float), every["lon"].to_numpy(float)))
+    near = tree.query_ball_point(
+        to_xyz(detections["lat"].to_numpy(), detections["lon"].to_numpy()), SAME_PLACE_M
+    )
+    days = every["time"].dt.floor("D").to_numpy()
+    return np.array([len(set(days[rows])) >= FIXED_DATES for rows in near], dtype=bool)
+
+
+def with_flags(matched: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
+    """Settles `ghost`, and adds `fixed`, `dark_ship` and `length_mismatch`."""
+    unexplained = matched["status"] != "matched"
+    table = matched.assign(
+        ghost=matched["ghost"] & unexplained, fixed=fixed(matched, others) & unexplained
+    )
+    lengths = table[["length_m", "ais_length_m"]]
+    short, long = lengths.min(axis=1, skipna=False), lengths.max(axis=1, skipna=False)
+    return table.assign(
+        dark_ship=(table["status"] == "dark") & ~table["ghost"] & ~table["fixed"],
+        length_mismatch=(long - short > LENGTH_SLACK_M + 2 * table["pixel_m"])
+        & (long > LENGTH_RATIO * short),
+    )
+
+
+def type_mismatch(broadcast: pd.Series, from_image: pd.DataFrame) -> pd.Series:
+    """Where the image alone makes the broadcast class very unlikely, and is of a familiar kind."""
+    odds = [
+        row.get(f"p_{name}", np.nan)
+        for name, row in zip(broadcast, from_image.to_dict("records"), strict=True)
+    ]
+    return (pd.Series(odds, broadcast.index, float) < UNLIKELY_TYPE) & ~from_image[
+        "unfamiliar"
+    ].fillna(True).astype(bool)

@@ -1,0 +1,89 @@
+"""Measures the hull around a bright peak, and drops the peaks that belong to a brighter ship."""
+
+import numpy as np
+import pandas as pd
+from scipy import ndimage
+from scipy.spatial import KDTree
+
+from sarship.scenes.cfar import sea_level
+
+TOUCHING = np.ones((3, 3), dtype=bool)
+HULL_DEVIATIONS = 6
+FAINT_SHARE = 0.45  # of a faint ship's contrast in dB
+USEFUL_CONTRAST = 0.5
+BELOW_PEAK = 10 ** (-20 / 20)  # sidelobes are fainter than this
+BLUR_M = 20
+MAX_LENGTH_M = 450
+
+
+def measure_hull(square: np.ndarray, pixel_m: tuple[float, float]) -> dict[str, float]:
+    """`square` is (bands, rows, columns) of amplitude, with the peak at its centre.
+
+    Gives the hull's centre in pixels from the peak, its length, and its axis as (down, across).
+    """
+    reach = square.shape[-1] // 2
+    near = (slice(max(reach - 2, 0), reach + 3),) * 2
+    hull, brightness = np.zeros(square.shape[1:], dtype=bool), np.zeros(square.shape[1:])
+    bands = [(band, *sea_level(band[band > 0])) for band in square if band.any()]
+    clearest = max(band[near].max() / level for band, level, _ in bands)
+    for band, level, spread in bands:
+        top = band[near].max()
+        # A polarisation in which the ship is faint would add only speckle.
+        if top / level >= clearest * USEFUL_CONTRAST:
+            halfway = level * (top / level) ** FAINT_SHARE
+            hull |= band > max(level + HULL_DEVIATIONS * spread, BELOW_PEAK * top, halfway)
+            brightness = np.maximum(brightness, band / level)
+    hull[reach, reach] = True
+    # A tanker's deck is dark between its bright points.
+    bridge = max(1, round(20 / max(pixel_m))) if max(pixel_m) < 30 else 0
+    joined = ndimage.binary_dilation(hull, TOUCHING, bridge) if bridge else hull
+    parts, _ = ndimage.label(joined, TOUCHING)
+    hull &= parts == parts[reach, reach]
+    places_m = (np.argwhere(hull) - reach) * pixel_m
+    weights = np.log(np.maximum(brightness[hull], 1.01))
+    centred = places_m - np.average(places_m, axis=0, weights=weights)
+    axes = np.linalg.eigh((centred.T * weights) @ centred)[1][:, ::-1]
+    along = places_m @ axes[:, 0]
+    middle = axes[:, 0] * (along.max() + along.min()) / 2 + axes[:, 1] * np.average(
+        places_m @ axes[:, 1], weights=weights
+    )
+    return {
+        "down": middle[0] / pixel_m[0],
+        "across": middle[1] / pixel_m[1],
+        "length_m": float(
+            np.clip(np.ptp(along) - BLUR_M, max(pixel_m), max(MAX_LENGTH_M, *pixel_m))
+        ),
+        "axis_down": axes[0, 0],
+        "axis_across": axes[1, 0],
+    }
+
+
+def without_satellites(peaks: pd.DataFrame, pixel_m: tuple[float, float]) -> pd.DataFrame:
+    """Drop each peak that lies on a brighter one's hull or sidelobes, or in its glare."""
+    peaks = peaks.sort_values(["peak_db", "peak_row", "peak_col"], ascending=False)
+    tops, centres = (
+        peaks[c].to_numpy(float) * pixel_m for c in (["peak_row", "peak_col"], ["row", "col"])
+    )
+    axes, db, length_m = (
+        peaks[c].to_numpy(float) for c in (["axis_down", "axis_across"], "peak_db", "length_m")
+    )
+    margin_m, kept = max(50, 2 * max(pixel_m)), np.ones(len(peaks), dtype=bool)
+    tree = KDTree(tops)
+    for i in range(len(peaks)):
+        if not kept[i]:
+            continue
+        near = np.array(tree.query_ball_point(tops[i], max(3000, 3 * margin_m)))
+        near = near[near > i]
+        offsets, fainter_db = tops[near] - centres[i], db[i] - db[near]
+        along = np.clip(offsets @ axes[i], -length_m[i] / 2, length_m[i] / 2)
+        from_hull_m = np.linalg.norm(offsets - along[:, None] * axes[i], axis=1)
+        # Sidelobes, and the smear of a rolling ship, run along the image's rows and columns.
+        in_line = (np.abs(offsets) < length_m[i] / 2 * np.abs(axes[i]) + margin_m * 0.8).any(axis=1)
+        decades = np.log10(np.maximum(from_hull_m, margin_m) / margin_m)
+        kept[near] &= ~(
+            (from_hull_m < margin_m)
+            | (np.linalg.norm(centres[near] - centres[i], axis=1) < max(margin_m, length_m[i] / 4))
+            | (in_line & (fainter_db > 3 + 15 * decades))
+            | ((from_hull_m < 400) & (fainter_db > 6 + 20 * decades))
+        )
+    return peaks[kept]

@@ -1,0 +1,155 @@
+"""A Sentinel-1 GRD product, as a SAFE folder, its zip, or AWS's copy with shorter file names.
+
+measurement/*-<pol>*.tiff                        amplitude counts; 0 is no data
+annotation/*-<pol>*.xml                          times and the geolocation grid
+annotation/calibration/calibration-*-<pol>*.xml  the gain that makes counts into sigma0
+"""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+import numpy as np
+from lxml import etree
+
+from sarship.ais.doppler import SATELLITE_M_S
+from sarship.scenes.images import open_image
+from sarship.scenes.scene import Band, Field, Scene, constant, on_grid, positions_at_sea_level
+from sarship.sources.images import POLARISATIONS
+from sarship.sources.rasters import SIMULATED_TAG
+from sarship.sources.record import SENTINEL1_NAME
+from sarship.sources.tree import Tree
+from sarship.tables.cells import parse_time
+from sarship_models.errors import SarshipError
+
+ANNOTATION = re.compile(r"(.*/|)annotation/[^/]+\.xml")
+LIGHT_M_S = 299_792_458.0
+WAVELENGTH_M = 0.05547
+GRID = ("line", "pixel", "latitude", "longitude", "height", "incidenceAngle", "slantRangeTime")
+
+
+def roots(files: Iterable[str]) -> set[str]:
+    return {found[1] for file in files if (found := ANNOTATION.fullmatch(file))}
+
+
+def read(tree: Tree, gdal_path: Callable[[str], str]) -> Scene:
+    images = {p: file for p in POLARISATIONS if (file := _find(tree, "measurement/", p, "tiff?"))}
+    if not images:
+        raise SarshipError(f"{tree.where} has no images under measurement/. Download it again.")
+    scene = read_geometry(tree, next(iter(images)))
+    bands = []
+    for polarisation, file in images.items():
+        with open_image(gdal_path(file), tree.path(file)) as image:
+            if image.shape != scene.shape:
+                raise SarshipError(
+                    f"{tree.path(file)} has the size {image.shape}, and its annotation says "
+                    f"{scene.shape}. Use the product as it was published."
+                )
+            scene = replace(scene, simulated=SIMULATED_TAG in image.tags())
+        bands.append(
+            Band(polarisation.upper(), gdal_path(file), gain=read_gain(tree, polarisation))
+        )
+    return replace(scene, bands=tuple(bands))
+
+
+def read_geometry(tree: Tree, polarisation: str) -> Scene:
+    """All but the pixels."""
+    root, where = _xml(tree, "annotation/", polarisation)
+    if (product := root.findtext("adsHeader/productType")) != "GRD":
+        raise SarshipError(f"{tree.where} is a {product} product. Scan the GRD of the same pass.")
+    try:
+        points = np.array(
+            [[float(p.findtext(tag)) for tag in GRID] for p in root.iter("geolocationGridPoint")]
+        )
+        rows, cols = np.unique(points[:, 0]), np.unique(points[:, 1])
+        ordered = points[np.lexsort((points[:, 1], points[:, 0]))].reshape(len(rows), len(cols), -1)
+        lat, lon, height_m, incidence_deg, echo_s = np.moveaxis(ordered, 2, 0)[2:]
+        facts = {child.tag: child.text for child in root.find("imageAnnotation/imageInformation")}
+        slant_range_m = on_grid(rows, cols, echo_s * LIGHT_M_S / 2)
+        return Scene(
+            name=_name(tree, root),
+            where=tree.where,
+            bands=(),
+            shape=(int(facts["numberOfLines"]), int(facts["numberOfSamples"])),
+            units="dn",
+            start=parse_time(facts["productFirstLineUtcTime"]),
+            seconds_per_row=float(facts["azimuthTimeInterval"]),
+            xyz=positions_at_sea_level(rows, cols, lat, lon, height_m, incidence_deg),
+            incidence_deg=on_grid(rows, cols, incidence_deg),
+            slant_range_m=slant_range_m,
+            ghost_distance_m=_ghost_distance(root, slant_range_m),
+            rows_follow_flight=True,
+        )
+    except (TypeError, ValueError, KeyError, IndexError) as error:
+        raise SarshipError(f"{where} lacks its times or its grid. Download it again.") from error
+
+
+def read_gain(tree: Tree, polarisation: str) -> Field:
+    root, where = _xml(tree, "annotation/calibration/calibration-", polarisation)
+    try:
+        vectors = list(root.iter("calibrationVector"))
+        rows = np.array([float(vector.findtext("line")) for vector in vectors])
+        cols, gains = (
+            [np.array(v.findtext(tag).split(), float) for v in vectors]
+            for tag in ("pixel", "sigmaNought")
+        )
+        return on_grid(
+            rows,
+            cols[0],
+            np.array([np.interp(cols[0], *pair) for pair in zip(cols, gains, strict=True)]),
+        )
+    except (AttributeError, TypeError, ValueError, IndexError) as error:
+        raise SarshipError(f"{where} lacks its sigmaNought vectors. Download it again.") from error
+
+
+def _ghost_distance(root: etree._Element, slant_range_m: Field) -> Field:
+    """A bright target echoes again one pulse rate away in Doppler. Each swath has its own rate."""
+    rates_hz = {
+        each.findtext("swath"): float(each.findtext("prf"))
+        for each in root.iter("downlinkInformation")
+    }
+    swaths = sorted(
+        (int(swath.findtext(".//firstRangeSample")), rates_hz.get(swath.findtext("swath"), np.nan))
+        for swath in root.iter("swathMerge")
+    )
+    if not swaths:
+        return constant(np.nan)
+    starts, rates = np.array(swaths).T
+
+    def distance_m(row: np.ndarray, col: np.ndarray) -> np.ndarray:
+        rate_hz = rates[np.searchsorted(starts[1:], col, "right")]
+        return WAVELENGTH_M * slant_range_m(row, col) * rate_hz / (2 * SATELLITE_M_S)
+
+    return distance_m
+
+
+def _name(tree: Tree, root: etree._Element) -> str:
+    """The product's own name, or for a renamed one, a name like it from its header."""
+    if found := SENTINEL1_NAME.search(tree.name) or SENTINEL1_NAME.search(tree.where):
+        return found[0]
+    head = {child.tag: child.text for child in root.find("adsHeader")}
+    start, stop = (f"{parse_time(head[key]):%Y%m%dT%H%M%S}" for key in ("startTime", "stopTime"))
+    count = (
+        "D" if sum(bool(_find(tree, "annotation/", p, "xml")) for p in POLARISATIONS) > 1 else "S"
+    )
+    return (
+        f"{head['missionId']}_{head['mode']}_GRD{'M' if head['mode'] == 'EW' else 'H'}_"
+        f"1S{count}{head['polarisation'][0]}_{start}_{stop}_"
+        f"{int(head['absoluteOrbitNumber']):06d}_{int(head['missionDataTakeId']):06X}"
+    )
+
+
+def _find(tree: Tree, start: str, polarisation: str, suffix: str) -> str | None:
+    name = re.compile(rf"{start}[^/]*-{polarisation}(-[^/]*)?\.{suffix}", re.IGNORECASE)
+    return next(filter(name.fullmatch, tree.files), None)
+
+
+def _xml(tree: Tree, start: str, polarisation: str) -> tuple[etree._Element, str]:
+    if not (file := _find(tree, start, polarisation, "xml")):
+        raise SarshipError(f"{tree.where} lacks {start}*{polarisation}*.xml. Download it again.")
+    try:
+        return etree.fromstring(
+            tree.read(file), etree.XMLParser(resolve_entities=False)
+        ), tree.path(file)
+    except etree.XMLSyntaxError as error:
+        raise SarshipError(f"{tree.path(file)} is damaged. Download it again.") from error

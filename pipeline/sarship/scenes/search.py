@@ -1,0 +1,134 @@
+"""One scene, searched into a folder. Nothing here depends on AIS or on a model.
+
+detections.parquet    a row for each detection
+chips, ais, pixels.bin   their chips, as a shard of the store
+overview.jpg          the scene, with land and shore tinted
+scene.json            what the scene is, or why it could not be read
+"""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+from pydantic import BaseModel
+
+from sarship.scenes.detector import Found, detect
+from sarship.scenes.flags import ghosts
+from sarship.scenes.scene import Scene
+from sarship.settings.schema import Scan
+from sarship.sources.record import SENTINEL1_NAME, Record
+from sarship.sources.shards import write_shard
+
+log = logging.getLogger(__name__)
+MAX_MEASURING_PIXEL_M = 50
+LAND_TINT = np.array([0.75, 0.68, 0.5])
+NO_DATA_COLOUR = (233, 237, 241)
+
+
+class SceneFacts(BaseModel):
+    name: str
+    where: str
+    error: str = ""
+    polarisations: str = ""
+    shape: tuple[int, int] = (0, 0)
+    pixel_m: tuple[float, float] = (0, 0)
+    searched_km2: float = 0
+    simulated: bool = False
+    notes: list[str] = []
+
+    @classmethod
+    def read(cls, folder: Path) -> "SceneFacts":
+        return cls.model_validate_json((folder / "scene.json").read_bytes())
+
+    def write(self, folder: Path) -> None:
+        (folder / "scene.json").write_text(self.model_dump_json(indent=2), "utf-8")
+
+
+def search(scene: Scene, settings: Scan, folder: Path) -> None:
+    log.info("Searching %s", scene.where)
+    found = detect(scene, settings)
+    table = _located(scene, found.ships)
+    polarisations = "+".join(band.polarisation for band in scene.bands)
+    record = Record("", scene.where, "scenes", "sentinel1", scene.name, polarisations=polarisations)
+    record = replace(
+        record, product="GRD" * bool(SENTINEL1_NAME.search(scene.name)), simulated=scene.simulated
+    )
+    records = (
+        replace(
+            record, chip_id=row.detection_id, time=row.time, lat=row.lat, lon=row.lon, chip=chip
+        )
+        for row, chip in zip(table.itertuples(), found.ships["chip"], strict=True)
+    )
+    write_shard(records, folder)
+    table.to_parquet(folder / "detections.parquet", index=False)
+    _overview(found).save(folder / "overview.jpg")
+    sea_share = ((found.overview > 0) & ~found.masked).mean()
+    notes = {
+        "It has no open sea: all of it is land, shore or no-data.": not sea_share,
+        "Its time is unknown, so no AIS can be matched. Put it in the file's name "
+        "(20240403T103000), or give `--time`.": scene.start is None,
+        "Its flight direction is unknown, so moving ships are matched without the Doppler "
+        "correction. `--flight-heading` gives it.": not scene.rows_follow_flight
+        and np.isnan(scene.flight_heading_deg),
+    }
+    SceneFacts(
+        name=scene.name,
+        where=scene.where,
+        polarisations=polarisations,
+        shape=scene.shape,
+        pixel_m=scene.pixel_m,
+        searched_km2=sea_share * np.prod(scene.shape) * np.prod(scene.pixel_m) / 1e6,
+        simulated=scene.simulated,
+        notes=[note for note, applies in notes.items() if applies],
+    ).write(folder)
+
+
+def found_in(folders: list[Path]) -> pd.DataFrame:
+    return pd.concat(
+        [pd.read_parquet(folder / "detections.parquet") for folder in folders], ignore_index=True
+    )
+
+
+def _located(scene: Scene, ships: pd.DataFrame) -> pd.DataFrame:
+    row, col, peak_db = (ships[column].to_numpy(float) for column in ("row", "col", "peak_db"))
+    lat, lon = scene.lat_lon(row, col)
+    measurable = max(scene.pixel_m) <= MAX_MEASURING_PIXEL_M
+    start = pd.Series(scene.start, ships.index, "datetime64[us, UTC]")
+    ids = [f"{scene.name}_x{x:.0f}_y{y:.0f}" for x, y in zip(col, row, strict=True)]
+    return pd.DataFrame(
+        {
+            "detection_id": pd.array(ids, dtype="str"),
+            "time": (start + pd.to_timedelta(row * scene.seconds_per_row, "s"))
+            .dt.round("ms")
+            .dt.as_unit("us"),
+            "lat": lat.round(6),
+            "lon": lon.round(6),
+            "flight_heading_deg": scene.heading_deg(row, col).round(2),
+            "incidence_deg": scene.incidence_deg(row, col).round(2),
+            "slant_range_m": scene.slant_range_m(row, col).round(),
+            "length_m": ships["length_m"].to_numpy(float).round() if measurable else np.nan,
+            "scene": scene.name,
+            "row": row.round(1),
+            "col": col.round(1),
+            "pixel_m": max(scene.pixel_m),
+            "contrast_sd": ships["deviations"].to_numpy(float).round(1),
+            "ghost": ghosts(
+                np.c_[row, col] * scene.pixel_m, peak_db, scene.ghost_distance_m(row, col)
+            ),
+            "simulated": scene.simulated,
+        }
+    )
+
+
+def _overview(found: Found) -> Image.Image:
+    measured = found.overview > 0
+    db = 20 * np.log10(np.where(measured, found.overview, 1))
+    sea = db[measured & ~found.masked]
+    middle = np.median(sea) if sea.size else db.max() - 10
+    colours = np.clip(80 + 11 * (db - middle), 0, 255)[..., None].repeat(3, axis=2)
+    colours[found.masked] = (90 + 0.6 * colours[found.masked]) * LAND_TINT
+    colours[~measured] = NO_DATA_COLOUR
+    return Image.fromarray(colours.astype(np.uint8))
