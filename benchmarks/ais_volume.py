@@ -21,7 +21,9 @@ def write_rows(path: Path, millions: int) -> None:
     with path.open("wb") as file:
         for block in range(millions):
             ship = rng.integers(20_000, size=MILLION)
-            microseconds = (1_700_000_000 + (block * MILLION + np.arange(MILLION)) * 0.00864).astype(int) * 10**6
+            microseconds = (
+                1_700_000_000 + (block * MILLION + np.arange(MILLION)) * 0.00864
+            ).astype(int) * 10**6
             pl.DataFrame({"MMSI": 366_000_001 + ship, "BaseDateTime": microseconds}).with_columns(
                 pl.col("BaseDateTime").cast(pl.Datetime("us")),
                 LAT=rng.uniform(25, 48, MILLION).round(5),
@@ -49,5 +51,9 @@ if __name__ == "__main__":
     print(f"sarship ais: {seconds:.1f} s, {memory_gb:.2f} GB")
     if millions <= 20:
         started = time.perf_counter()
-        subprocess.run([sys.executable, "-c", "import pandas; pandas.read_csv('ais.csv')"], cwd=scratch, check=True)
+        subprocess.run(
+            [sys.executable, "-c", "import pandas; pandas.read_csv('ais.csv')"],
+            cwd=scratch,
+            check=True,
+        )
         print(f"pandas.read_csv: {(time.perf_counter() - started) / seconds:.2f} times as long")

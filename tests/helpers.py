@@ -21,6 +21,7 @@ import rasterio
 import requests
 
 from sarship.cli import app
+from sarship.cli.scan import spread_ais_option
 from sarship.dataset.match import match
 from sarship.dataset.split import split
 from sarship.layout import Project
@@ -28,7 +29,7 @@ from sarship.project.create import create_project
 from sarship.sample.fleet import make_fleet
 from sarship.sample.imaging import image_ship
 from sarship.settings.file import read_params, update_params
-from sarship.sources.ingest import ingest, temporary_store
+from sarship.sources.ingest import temporary_store
 
 BIN = Path(sys.executable).parent
 ROOT = Path(__file__).parents[1]
@@ -82,7 +83,9 @@ def write_chips(folder, count, seed=0, shares=EASY_SHARES, gain_db=0.0):
     rows = []
     for i in range(count):
         ship = fleet[rng.integers(len(fleet))]
-        bands = image_ship(rng, ship, rng.uniform(0, 7), 33, (10, 10), 21, (-16, -24))
+        bands = image_ship(
+            rng, ship, rng.uniform(0, 7), 33, (10, 10), 21, (rng.normal(-16, 1), -24.5)
+        )
         for name, band in zip(("vv", "vh"), bands, strict=True):
             (folder / f"{i}_{name}.tif").write_bytes(tiff(band * np.float32(10 ** (gain_db / 10))))
         size = (ship.length_m, ship.width_m) if ship.reports_size else ("", "")
@@ -120,7 +123,8 @@ def run_data_stages(project):
     from sarship.quality.validate import validate
 
     params = read_params(project.params)
-    ingest(project)
+    for stage in ("ais", "detect", "associate", "ingest"):
+        call(project, "stage", stage)
     validate(project, params.quality)
     match(project, params)
     return {task: split(project, task, params.split) for task in params.tasks}
@@ -146,6 +150,7 @@ def run_stages(project):
     run_to_evaluation(project)
     call(project, "stage", "report")
     call(project, "stage", "promote")
+    call(project, "stage", "scan")
     return read_standings(project)
 
 
@@ -154,7 +159,7 @@ def call(where, *arguments):
     folder = where.root if isinstance(where, Project) else where
     logging.getLogger("sarship").setLevel(logging.INFO)
     with contextlib.chdir(folder), contextlib.redirect_stdout(io.StringIO()) as printed:
-        app([str(argument) for argument in arguments], standalone_mode=False)
+        app(spread_ais_option(list(map(str, arguments))), standalone_mode=False)
     return printed.getvalue()
 
 

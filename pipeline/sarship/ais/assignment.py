@@ -9,7 +9,7 @@ NOBODY = -1
 
 
 def assign(
-    detection: np.ndarray, track: np.ndarray, gain: np.ndarray, detections: int
+    detections: int, detection: np.ndarray, track: np.ndarray, gain: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each detection's track or `NOBODY`, and the margin in log odds.
 
@@ -29,7 +29,7 @@ def assign(
     rivals = costs @ costs.T
     owner = np.full(costs.shape[1], NOBODY)
     owner[chosen] = own
-    margins = np.array([_margin(costs, rivals, chosen, owner, row) for row in own])
+    margins = np.array([_margin(costs, rivals, chosen, owner, row) for row in range(detections)])
     return np.where(chosen < tracks, chosen, NOBODY), margins
 
 

@@ -9,9 +9,15 @@ from sarship.ais.values import TIME, Parser
 MOTION = ("mmsi", "time", "lat", "lon", "sog_kn", "cog_deg", "heading_deg")
 STATIC = ("length_m", "width_m", "ship_type", "ship_type_code", "name")
 SCHEMA = pl.Schema(
-    {"mmsi": pl.Int64, "time": TIME}
-    | dict.fromkeys([*MOTION[2:], *STATIC[:2]], pl.Float64)
-    | {"ship_type": pl.String, "ship_type_code": pl.Int16, "name": pl.String, "coarse": pl.Boolean}
+    {
+        "mmsi": pl.Int64,
+        "time": TIME,
+        **dict.fromkeys([*MOTION[2:], *STATIC[:2]], pl.Float64),
+        "ship_type": pl.String,
+        "ship_type_code": pl.Int16,
+        "name": pl.String,
+        "coarse": pl.Boolean,
+    }
 )
 NOT_NUMBERS = ("mmsi", "time", "date", "name", "station", "ship_type")
 LONG_RANGE_MESSAGE = 27

@@ -98,7 +98,7 @@ def match_pass(detections: pd.DataFrame, reports: pd.DataFrame) -> pd.DataFrame:
     pairs = pd.DataFrame({"detection": detection, "track": track, "gain": gain}).query(
         "gain > @LEAST_GAIN"
     )
-    chosen, margin = assign(*(pairs[column].to_numpy() for column in pairs), len(detections))
+    chosen, margin = assign(len(detections), *(pairs[column].to_numpy() for column in pairs))
 
     matched = (chosen != NOBODY) & (margin >= np.log(MATCH_ODDS))
     alone = (chosen == NOBODY) & (margin >= np.log(DARK_ODDS))

@@ -40,7 +40,7 @@ FIELDS = {
     "to_port": "to_port",
     "to_starboard": "to_starboard",
 }
-SCHEMA = dict.fromkeys([*FIELDS.values(), "type_code"], pl.Float64) | {
+SCHEMA: dict[str, Any] = dict.fromkeys([*FIELDS.values(), "type_code"], pl.Float64) | {
     "name": pl.String,
     "time": pl.Datetime("us", "UTC"),
 }

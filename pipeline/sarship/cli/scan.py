@@ -1,7 +1,6 @@
 """`sarship scan`."""
 
 import logging
-from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -57,7 +56,7 @@ def scan(
         raise typer.BadParameter(f"{time!r} {error}.", param_hint="--time") from error
     with reading_images():
         opened = [replace(source.open(), **given) for path in scenes for source in sources_at(path)]
-    with reading_ais(ais, whole=True) if ais else nullcontext([]) as spools:
+    with reading_ais(ais or [], whole=True) as spools:
         results = scan(opened, spools, model, Project.around(Path.cwd()))
 
     table = pd.concat([each.table for each in results], ignore_index=True)

@@ -59,10 +59,10 @@ def raw_input_concerns(project: Project) -> list[str]:
     """What went wrong with AIS files and scenes."""
     ledgers = [read_ledger(spool) for spool in project_spools(project)]
     scenes = [SceneFacts.read(folder) for folder in sorted(project.scenes.glob("*/"))]
-    lines = [each.error for each in (*ledgers, *scenes) if each.error]
+    lines = [ledger.error for ledger in ledgers] + [scene.error for scene in scenes]
     lines += [line for ledger in ledgers for line in ledger.concerns()]
     lines += [f"{scene.where}: {note}" for scene in scenes for note in scene.notes]
-    lines = list(dict.fromkeys(lines))
+    lines = list(dict.fromkeys(filter(None, lines)))
     return lines[:MAX_LISTED] + [f"And {len(lines) - MAX_LISTED} more."] * (len(lines) > MAX_LISTED)
 
 

@@ -203,4 +203,4 @@ def _land(scene: Scene, block_px: int, buffer_m: float | None) -> np.ndarray:
     if land.any():
         step_m = np.array(scene.pixel_m) * block_px / probes
         land = ndimage.distance_transform_edt(~land, step_m) <= buffer_m
-    return land.reshape(shape[0], probes, shape[1], probes).any(axis=(1, 3))
+    return land.reshape(shape[0], probes, shape[1], probes).max(axis=(1, 3))

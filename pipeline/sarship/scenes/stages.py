@@ -25,10 +25,8 @@ log = logging.getLogger(__name__)
 
 
 def detect_scenes(project: Project, settings: Scan) -> None:
-    cache, entries = (
-        Cache(project.state / "scenes", code_hash("scenes") + settings.model_dump_json()),
-        {},
-    )
+    cache = Cache(project.state / "scenes", code_hash("scenes") + settings.model_dump_json())
+    entries: dict[str, Path] = {}
     if (project.data / "scenes").is_dir():
         for source in sources(on_disk(project.data / "scenes", "data/scenes")):
             entry = cache.entry(signature(source.tree), partial(_search, source, settings))

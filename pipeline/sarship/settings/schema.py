@@ -52,7 +52,9 @@ class Quality(Section):
 
 class Scan(Section):
     threshold_sd: float = Field(
-        default=6.5, ge=3, description="How far a ship stands above the sea, in standard deviations."
+        default=6.5,
+        ge=3,
+        description="How far a ship stands above the sea, in standard deviations.",
     )
     shore_buffer_m: float | None = Field(
         default=500,

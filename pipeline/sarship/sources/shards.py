@@ -91,6 +91,6 @@ def _describe(chip: Chip) -> dict[str, Any]:
 
 
 def _frame(rows: list[dict[str, Any]], columns: dict[str, str]) -> pd.DataFrame:
-    table = pd.DataFrame(rows, columns=list(columns)).astype(columns)
+    table = pd.DataFrame(rows, columns=list(columns), dtype=object).astype(columns)
     text = [column for column, kind in columns.items() if kind == "str"]
     return table.fillna(dict.fromkeys(text, ""))

@@ -45,7 +45,9 @@ def write_batches(batches: Iterable[pa.Table], path: Path) -> None:
     try:
         with partial.open("wb") as file:
             if path.suffix.lower() == ".parquet":
-                with pq.ParquetWriter(file, first.schema) as writer:
+                # Trying a dictionary on measurements takes most of the time, and saves nothing.
+                words = [f.name for f in first.schema if not pa.types.is_floating(f.type)]
+                with pq.ParquetWriter(file, first.schema, use_dictionary=words) as writer:
                     for batch in chain([first], rest):
                         writer.write_table(batch)
             else:
