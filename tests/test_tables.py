@@ -104,3 +104,7 @@ def test_a_formula_is_written_as_text_and_read_back_whole():
 def test_an_unknown_suffix_is_refused(tmp_path):
     with pytest.raises(SarshipError, match=r"\.csv or \.parquet"):
         write_table(pd.DataFrame(), tmp_path / "out.xlsx")
+
+
+def test_short_utf_8_is_never_taken_for_another_encoding():
+    assert cells("name,length_m\na,\N{MINUS SIGN}74.5\n".encode()) == [("a", -74.5)]

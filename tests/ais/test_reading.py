@@ -46,6 +46,8 @@ PART_1, PART_2 = encode_dict(STATIC)
 (REPORT,) = encode_dict(POSITION)
 LAYOUTS = {
     "NOAA": NOAA,
+    "spaces": NOAA.replace(",", ", "),
+    "decimal commas": NOAA.replace(",", ";").replace(".", ","),
     "NOAA 2025": "mmsi,base_date_time,longitude,latitude,sog,cog,heading,vessel_type,length,width\n"
     "219000734,2024-04-03 10:30:00,-10.25,56.5,12.5,0,7,60,54,15",
     "Danish": "# Timestamp,Type of mobile,MMSI,Latitude,Longitude,SOG,COG,Heading,Ship type,A,B,C,D\n"

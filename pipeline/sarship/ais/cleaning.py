@@ -1,5 +1,7 @@
 """From a batch of any source's rows to ships' positions, and to what the rows say of each ship."""
 
+from typing import Any
+
 import polars as pl
 
 from sarship.ais.columns import NAMES, TYPE_OF_CODE
@@ -8,17 +10,15 @@ from sarship.ais.values import TIME, Parser
 
 MOTION = ("mmsi", "time", "lat", "lon", "sog_kn", "cog_deg", "heading_deg")
 STATIC = ("length_m", "width_m", "ship_type", "ship_type_code", "name")
-SCHEMA = pl.Schema(
-    {
-        "mmsi": pl.Int64,
-        "time": TIME,
-        **dict.fromkeys([*MOTION[2:], *STATIC[:2]], pl.Float64),
-        "ship_type": pl.String,
-        "ship_type_code": pl.Int16,
-        "name": pl.String,
-        "coarse": pl.Boolean,
-    }
-)
+SCHEMA: dict[str, Any] = {
+    "mmsi": pl.Int64,
+    "time": TIME,
+    **dict.fromkeys([*MOTION[2:], *STATIC[:2]], pl.Float64),
+    "ship_type": pl.String,
+    "ship_type_code": pl.Int16,
+    "name": pl.String,
+    "coarse": pl.Boolean,
+}
 NOT_NUMBERS = ("mmsi", "time", "date", "name", "station", "ship_type")
 LONG_RANGE_MESSAGE = 27
 NEGATIVE_COURSE_WRAP = 409.6  # NOAA stored tenths of a degree in 12 signed bits
@@ -97,14 +97,18 @@ def _typed(raw: pl.DataFrame, parser: Parser) -> pl.DataFrame:
     times, station = parser.times(time, danish="station" in raw), column("station")
     others = [kind for kind in station.drop_nulls().unique() if kind.strip().lower() in NOT_SHIPS]
     return pl.DataFrame(
-        {name: parser.numbers(column(name)) for name in NAMES if name not in NOT_NUMBERS}
+        {
+            name: parser.numbers(column(name), "no position" * (name in ("lat", "lon")))
+            for name in NAMES
+            if name not in NOT_NUMBERS
+        }
         | {
             "mmsi": parser.mmsis(column("mmsi")),
             "time": times,
             # Only a log, or a table with no such column, may simply have no time.
             "bad_time": times.is_null() & (time.name in raw and not time.dtype.is_temporal()),
             "ship_type": parser.words(column("ship_type")),
-            "code_as_type": column("ship_type").cast(pl.Float64, strict=False),
+            "code_as_type": parser.numbers(column("ship_type")),
             "name": column("name").cast(pl.String),
             "other_station": station.is_in(others).fill_null(False),
         }

@@ -1,5 +1,6 @@
 """Reads a user's table of detections."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -53,6 +54,8 @@ def read_detections(path: Path) -> pd.DataFrame:
 
 
 def _parse_within(column: str, text: str) -> float:
+    if column == "slant_range_m":  # hundreds of kilometres, so the comma in 865,000 groups digits
+        text = re.sub(r"^(\d{3})[,'](?=\d{3}\b)", r"\1", text)
     value, (low, high) = parse_number(text), RANGES[column]
     if not (low <= value <= high or (column == "slant_range_m" and value == 0)):
         raise ValueError(f"is not between {low:,} and {high:,}. Check its units")

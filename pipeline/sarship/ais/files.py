@@ -65,8 +65,7 @@ def _read_stream(stream: IO[bytes], ledger: Ledger) -> Iterator[pl.DataFrame]:
     start = buffered.peek(HEAD_BYTES)
     # Whole lines only, so that no letter is cut in two; UTF-16 needs an even length.
     sample = start if b"\0" in start else start.rpartition(b"\n")[0] or start
-    encoding = encoding_of(sample).replace("ascii", "utf_8")
-    text = io.TextIOWrapper(buffered, encoding, errors="replace")
+    text = io.TextIOWrapper(buffered, encoding_of(sample), errors="replace")
     head = io.StringIO(text.read(HEAD_BYTES) + text.readline(HEAD_BYTES)).readlines()
     if not "".join(head).strip():
         raise SarshipError(f"{ledger.file} is empty. Remove it, or copy it again.")

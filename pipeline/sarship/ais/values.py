@@ -30,11 +30,11 @@ class Parser:
     ledger: Ledger
     day_first: bool | None = None
 
-    def numbers(self, cells: pl.Series) -> pl.Series:
+    def numbers(self, cells: pl.Series, fate: str = "") -> pl.Series:
         values = cells.cast(pl.Float64, strict=False)
         if values.null_count() > cells.null_count():
             values = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-            values = self._remaining(cells, values, parse_number)
+            values = self._remaining(cells, values, parse_number, fate)
         return values.fill_nan(None)
 
     def mmsis(self, cells: pl.Series) -> pl.Series:
@@ -93,7 +93,8 @@ class Parser:
         parsed = {}
         for text in cells.filter(values.is_null()).drop_nulls().unique().sort():
             try:
-                parsed[text] = parse(text.strip())
+                if text.strip():
+                    parsed[text] = parse(text.strip())
             except ValueError as error:
                 if fate:
                     self.ledger.examples.setdefault(fate, f"{text[:40]!r} {error}")

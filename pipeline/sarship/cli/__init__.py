@@ -32,6 +32,7 @@ app.add_typer(stage.app, name="stage", hidden=True)
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     log = logging.getLogger("sarship")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

@@ -5,6 +5,7 @@ Each parser takes a cell that is not blank, and raises ValueError with the cause
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -17,9 +18,11 @@ SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 
 
 def parse_number(text: str) -> float:
-    plain = re.sub(r"\s|(m|°)$", "", text).replace("\N{MINUS SIGN}", "-")
+    plain = re.sub(r"\s|(m|°)$", "", unicodedata.normalize("NFKC", text)).replace(
+        "\N{MINUS SIGN}", "-"
+    )
     try:
-        # A lone comma is a decimal one: only a slant range has thousands, and it is checked.
+        # A lone comma is a decimal one: no size or angle runs into thousands.
         value = float(plain.replace(",", "" if "." in plain else "."))
     except ValueError:
         value = math.nan

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from charset_normalizer import from_bytes
 
 from sarship_models.errors import SarshipError
 
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 SEPARATORS = ",;\t|"
 MAX_TITLE_LINES = 30
 MAX_HEADER_LETTERS = 50_000
@@ -103,8 +105,9 @@ def file_as_text(path: Path) -> bytes:
 
 
 def encoding_of(content: bytes) -> str:
-    found = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    return found.encoding if found else "utf_8"
+    """The first of `ENCODINGS` that fits: a guess by letter statistics garbles short tables."""
+    fitting = from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf)
+    return min((match.encoding for match in fitting), key=ENCODINGS.index, default="utf_8")
 
 
 def find_header(
