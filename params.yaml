@@ -62,3 +62,8 @@ gate:
   newest_scenes: null # judge on this many of the newest test scenes; null for all
   max_latency_ms: 2000
   max_calibration_error: 0.15
+
+nightly:
+  min_new_ships: 50 # fewer new ships than this do not call for retraining
+  quiet_hours: 72
+  keep_days: 30 # then unused outputs and losing models' weights are removed

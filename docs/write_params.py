@@ -19,6 +19,7 @@ SECTIONS = {
     "models.<name>.network, with family: lfpf": options.LfpfOptions,
     "compute": schema.Compute,
     "gate": schema.Gate,
+    "nightly": schema.Nightly,
 }
 INTRODUCTION = """# params.yaml
 

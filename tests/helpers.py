@@ -2,7 +2,9 @@
 
 import contextlib
 import csv
+import http.server
 import io
+import json
 import logging
 import os
 import re
@@ -11,6 +13,7 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -184,9 +187,7 @@ def listed(*paths):
 @contextlib.contextmanager
 def serving(arguments, health, folder, env=None):
     """An MLflow server on a free loopback port. Gives its address."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     env = os.environ | {"PATH": f"{BIN}:{os.environ['PATH']}"} | (env or {})
     command = [BIN / "mlflow", *map(str, arguments), "--host", "127.0.0.1", "--port", str(port)]
     with subprocess.Popen(command, cwd=folder, env=env, start_new_session=True) as server:
@@ -241,3 +242,33 @@ def quick_project(tmp_path, source, under):
     project = Project(tmp_path / "project")
     shutil.copytree(source, project.data / under / source.name, copy_function=shutil.copyfile)
     return project
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def wait_for(condition, seconds=300, every=0.2):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {condition}"
+        time.sleep(every)
+    return result
+
+
+@contextlib.contextmanager
+def webhook():
+    """A real receiver on loopback. Gives its address, and the messages that it gets."""
+    messages = []
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            messages.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(204)
+            self.end_headers()
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/hook", messages
+        server.shutdown()

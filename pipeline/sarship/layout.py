@@ -46,6 +46,16 @@ class Project:
         return self.root / ".sarship"
 
     @property
+    def failure(self) -> Path:
+        """Where a failing stage leaves its error for the process that ran DVC."""
+        return self.state / "failure.json"
+
+    @property
+    def reading(self) -> Path:
+        """Exists while a night's data stages run."""
+        return self.state / "reading"
+
+    @property
     def ais(self) -> Path:
         return self.root / "outputs/ais"
 
@@ -95,3 +105,7 @@ class Project:
 
     def evaluation(self, task: str) -> Path:
         return self.root / "outputs/evaluation" / task
+
+
+def registered_name(task: str, simulated: bool) -> str:
+    return f"{task}-simulated" if simulated else task

@@ -5,6 +5,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from ruamel.yaml import YAML
+
 from sarship.layout import Project
 from sarship_models.errors import SarshipError
 
@@ -33,9 +35,9 @@ def git(root: Path, *arguments: str, index: Path | None = None, check: bool = Tr
     return "" if done.returncode else done.stdout.strip()
 
 
-def snapshot(project: Project, tag: str) -> str:
-    """The commit that `tag` names. It is HEAD with the project's files as they now are."""
-    root = project.root
+def snapshot(project: Project, name: str, fingerprint: str) -> str:
+    """The commit that a model's tag names: at first, HEAD with the project's files as they are."""
+    root, tag = project.root, f"sarship/{name}/{fingerprint}"
     if existing := git(root, "rev-parse", "--verify", f"refs/tags/{tag}", check=False):
         return existing
     head = git(root, "rev-parse", "--verify", "HEAD", check=False)
@@ -43,8 +45,38 @@ def snapshot(project: Project, tag: str) -> str:
         index = Path(scratch, "index")
         git(root, "read-tree", head or "--empty", index=index)
         git(root, "add", "--force", *(f for f in PINNED if (root / f).exists()), index=index)
+        if pin := _data_as_ingested(root):
+            YAML().dump({"outs": [pin]}, file := Path(scratch, "data.dvc"))
+            blob, prefix = (
+                git(root, "hash-object", "-w", str(file)),
+                git(root, "rev-parse", "--show-prefix"),
+            )
+            git(
+                root,
+                "update-index",
+                "--add",
+                "--cacheinfo",
+                f"100644,{blob},{prefix}data.dvc",
+                index=index,
+            )
         tree = git(root, "write-tree", index=index)
     parent = ["-p", head] if head else []
-    commit = git(root, "commit-tree", "--no-gpg-sign", tree, *parent, "-m", f"Pin {tag}")
-    git(root, "update-ref", f"refs/tags/{tag}", commit)
-    return commit
+    made = git(root, "commit-tree", "--no-gpg-sign", tree, *parent, "-m", f"Pin {tag}")
+    git(root, "update-ref", f"refs/tags/{tag}", made)
+    return made
+
+
+def commit(project: Project, message: str) -> None:
+    """Commit the project's own files on its branch, and nothing else that is staged there."""
+    root, files = project.root, [file for file in PINNED if (project.root / file).exists()]
+    git(root, "add", "--force", *files)
+    if git(root, "status", "--porcelain", *files):
+        git(root, "commit", "--no-gpg-sign", "--no-verify", "-m", message, "--", *files)
+
+
+def _data_as_ingested(root: Path) -> dict[str, object] | None:
+    """More data may have been pinned while the model trained."""
+    if not (root / "dvc.lock").is_file():
+        return None
+    ingest = YAML(typ="safe").load(root / "dvc.lock")["stages"].get("ingest", {})
+    return next((each for each in ingest.get("deps", []) if each["path"] == "data"), None)

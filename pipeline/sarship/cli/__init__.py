@@ -1,12 +1,14 @@
 """The command line. Each command imports its work late, so that starting is quick."""
 
+import json
 import logging
 import sys
+from contextlib import suppress
 
 import typer
 
-from sarship.cli import ais, chips, project, registry, scan, split, stage
-from sarship_models.errors import SarshipError
+from sarship.cli import ais, chips, project, registry, scan, service, split, stage
+from sarship_models.errors import SarshipError, Unavailable
 
 app = typer.Typer(
     help="Classifies ships in radar (SAR) images, and keeps the classifier good.",
@@ -26,6 +28,9 @@ for command in (
     project.prepare,
 ):
     app.command()(command)
+for command in (service.up, service.clean):
+    app.command()(command)
+app.add_typer(service.app, name="service", hidden=True)
 app.add_typer(registry.app, name="registry")
 app.add_typer(split.app, name="split")
 app.add_typer(stage.app, name="stage", hidden=True)
@@ -40,8 +45,15 @@ def main() -> None:
     try:
         app(scan.spread_ais_option(sys.argv[1:]), prog_name="sarship")
     except SarshipError as error:
-        sys.exit(f"Error: {error}")
+        _fail(error)
     except OSError as error:
         if error.errno is None:
             raise
-        sys.exit(f"Error: {error.strerror}" + (f": {error.filename}" if error.filename else ""))
+        _fail(Unavailable(f"{error.strerror}" + (f": {error.filename}" if error.filename else "")))
+
+
+def _fail(error: SarshipError) -> None:
+    if sys.argv[1] == "stage":
+        with suppress(OSError):
+            stage.PROJECT.failure.write_text(json.dumps([type(error).__name__, str(error)]))
+    sys.exit(f"Error: {error}")

@@ -41,9 +41,12 @@ def run() -> None:
     from sarship.project import pipeline
 
     project = Project.here()
-    pipeline.prepare(project)
-    pipeline.reproduce(project)
-    print(summary(project))
+    if not pipeline.is_free(project):
+        log.info("Waiting for another run in this project to end.")
+    with pipeline.project_lock(project):
+        pipeline.prepare(project)
+        pipeline.reproduce(project)
+        print(summary(project))
 
 
 def prepare() -> None:

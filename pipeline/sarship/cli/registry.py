@@ -1,5 +1,6 @@
 """`sarship registry`."""
 
+import getpass
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -78,7 +79,7 @@ def approve(
 
     with _registry(writing=True) as registry:
         name = review.resolve_name(registry, task)
-        event = review.approve(registry, name, version, reason, force)
+        event = review.approve(registry, name, version, reason, force, getpass.getuser())
     print(f"Champion: {name} version {event.version}")
 
 
@@ -95,7 +96,7 @@ def rollback(
 
     with _registry(writing=True) as registry:
         name = review.resolve_name(registry, task)
-        event = review.rollback(registry, name, version, reason)
+        event = review.rollback(registry, name, version, reason, getpass.getuser())
     print(f"Champion: {name} version {event.version}, in place of {event.champion_before}")
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from sarship.layout import MODEL_FILES, Project
+from sarship.layout import MODEL_FILES, Project, registered_name
 from sarship.settings.file import read_params
 from sarship.store import read_chips
 from sarship_models.errors import SarshipError
@@ -96,7 +96,7 @@ def _champions(project: Project | None, scratch: Path) -> Iterator[StoredModel]:
         os.environ.get("MLFLOW_TRACKING_URI") or (project and (project.root / "mlflow.db").exists())
     ):
         return
-    from sarship.registry.tracking import CHAMPION, connect, registered_name
+    from sarship.registry.tracking import CHAMPION, connect
 
     with connect(project) as registry:
         tasks = read_params(project.params).tasks if project else registry.names()

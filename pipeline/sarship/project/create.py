@@ -20,8 +20,7 @@ FILES = {
     ".dvcignore": "dvcignore",
     ".gitignore": "gitignore",
     "splits/.gitkeep": "gitkeep",
-    "dags/sarship_nightly.py": "nightly-dag",
-}
+} | {f"dags/sarship_{dag}.py": f"{dag}-dag" for dag in ("intake", "nightly", "scoring", "approval")}
 ADDED_TO = (".gitignore", ".dvcignore")
 SAMPLE_CHIPS = {"opensarship": 420, "fusar": 130}
 

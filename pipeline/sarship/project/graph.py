@@ -13,7 +13,9 @@ class Stage:
 
 
 def read_stages(dvc_yaml: Path) -> dict[str, Stage]:
-    stages = YAML(typ="safe").load(dvc_yaml)["stages"]
+    """A training worker has no project, and needs only the standard stages' names."""
+    standard = Path(__file__).with_name("template") / "dvc.yaml"
+    stages = YAML(typ="safe").load(dvc_yaml if dvc_yaml.is_file() else standard)["stages"]
     outputs = {
         name: [
             path for kind in ("outs", "metrics", "plots") for path in _paths(stage.get(kind, []))

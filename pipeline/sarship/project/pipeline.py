@@ -1,5 +1,6 @@
 """Runs dvc.yaml's stages, after making the project ready for them."""
 
+import json
 import logging
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager
@@ -9,13 +10,36 @@ from dvc.exceptions import DvcException, ReproductionError
 from dvc.lock import LockError
 from dvc.repo import Repo
 from dvc.stage.exceptions import StageCmdFailedError
+from filelock import FileLock, Timeout
 
 from sarship.layout import Project
 from sarship.project.links import refresh_links
 from sarship.settings.file import read_params, update_params
-from sarship_models.errors import SarshipError
+from sarship_models.errors import SarshipError, Unavailable
 
 log = logging.getLogger(__name__)
+
+
+class StageFailed(SarshipError):
+    """A stage failed, and has printed why. `kind` names the class of its error."""
+
+    def __init__(self, summary: str, kind: str, message: str) -> None:
+        super().__init__(summary)
+        self.kind, self.message = kind, message
+
+
+def project_lock(project: Project) -> FileLock:
+    """Two DVC commands in one checkout collide, so whoever runs one waits for this first."""
+    project.state.mkdir(exist_ok=True)
+    return FileLock(project.state / "project.lock", is_singleton=True)
+
+
+def is_free(project: Project) -> bool:
+    try:
+        with project_lock(project).acquire(blocking=False):
+            return True
+    except Timeout:
+        return False
 
 
 def prepare(project: Project) -> None:
@@ -42,28 +66,34 @@ def prepare(project: Project) -> None:
 
 def reproduce(project: Project, *targets: str, alone: bool = False) -> None:
     """`dvc repro`, which also pins data/ in data.dvc. `alone` leaves out what comes before."""
-    with _repo(project) as repo:
+    project.state.mkdir(exist_ok=True)
+    project.failure.unlink(missing_ok=True)
+    with dvc_repo(project) as repo:
         repo.reproduce(list(targets) or None, single_item=alone)
 
 
 def stage_names(project: Project) -> list[str]:
     """Every stage, with matrix stages under their full names, such as `train@sentinel1-dpss`."""
-    with _repo(project) as repo:
+    with dvc_repo(project) as repo:
         return [stage.addressing for stage in repo.index.stages]
 
 
 @contextmanager
-def _repo(project: Project) -> Iterator[Any]:
+def dvc_repo(project: Project, remote: str | None = None) -> Iterator[Any]:
     logging.getLogger("dvc").setLevel(logging.ERROR)
+    config = (
+        {"core": {"remote": "sarship"}, "remote": {"sarship": {"url": remote}}} if remote else {}
+    )
     try:
-        with chdir(project.root), Repo(".") as repo:
+        with chdir(project.root), Repo(".", config=config) as repo:
             yield repo
     except LockError as error:
-        raise SarshipError("Another run is using this project. Wait for it to end.") from error
+        raise Unavailable("Another run is using this project. Wait for it to end.") from error
     except DvcException as error:
         cause = error.__cause__ if isinstance(error, ReproductionError) else error
         if isinstance(cause, StageCmdFailedError):
-            raise SarshipError(f"Stopped: {error}, for the reason above.") from error
-        raise SarshipError(
-            f"DVC: {error}" + (f": {cause}" if cause is not error else "")
-        ) from error
+            # With no word from the stage, it crashed or was killed.
+            said = project.failure.read_text() if project.failure.exists() else ""
+            kind, message = json.loads(said) if said else (Unavailable.__name__, str(cause))
+            raise StageFailed(f"Stopped: {error}, for the reason above.", kind, message) from error
+        raise Unavailable(f"DVC: {error}" + (f": {cause}" if cause is not error else "")) from error

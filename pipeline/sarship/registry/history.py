@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 
 from sarship.registry.tracking import CHALLENGER, CHAMPION, Registry, pages
 
-Action = Literal["promoted", "held", "refused", "approved", "rolled back"]
+Action = Literal["promoted", "held", "refused", "approved", "rejected", "rolled back"]
 VERDICTS = ("promoted", "held", "refused")
 CROWNINGS = ("promoted", "approved", "rolled back")
 MAX_REASON_LETTERS = 1500  # a tag holds 8,000
@@ -66,8 +66,8 @@ class History:
             if event.action in VERDICTS:
                 client.set_model_version_tag(self.name, version, "verdict", event.action)
                 client.set_registered_model_alias(self.name, CHALLENGER, version)
-            elif event.action == "approved":
-                client.set_model_version_tag(self.name, version, "approved_by", event.by)
+            elif event.action != "rolled back":
+                client.set_model_version_tag(self.name, version, f"{event.action}_by", event.by)
             else:
                 client.set_model_version_tag(
                     self.name, str(event.champion_before), "rolled_back_by", event.by

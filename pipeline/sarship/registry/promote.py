@@ -10,11 +10,11 @@ from mlflow.entities import Run
 from sarship.dataset.split import SplitSummary
 from sarship.evaluation.results import read_metrics
 from sarship.evaluation.standing import Standing, write_standings
-from sarship.layout import MODEL_FILES, Project
+from sarship.layout import MODEL_FILES, Project, registered_name
 from sarship.registry.history import Event, History, standing
 from sarship.registry.review import REVIEW, save_review
 from sarship.registry.runs import ensure_run, ensure_version
-from sarship.registry.tracking import CHAMPION, Registry, connect, registered_name, registry_lock
+from sarship.registry.tracking import CHAMPION, Registry, connect, registry_lock
 from sarship.settings.schema import Params
 from sarship.training.record import SEEN, TrainingRecord
 from sarship_models.errors import SarshipError

@@ -1,16 +1,17 @@
 """What a person does with the registry: look, approve and roll back."""
 
-import getpass
 import tempfile
 from pathlib import Path
 
 import pandas as pd
 from mlflow.entities.model_registry import ModelVersion
 
+from sarship.layout import registered_name
 from sarship.registry.history import VERDICTS, Event, History, standing
-from sarship.registry.tracking import CHALLENGER, CHAMPION, Registry, registered_name
+from sarship.registry.tracking import CHALLENGER, CHAMPION, Registry
 from sarship_models.errors import SarshipError
 
+REMOVED = "files_removed"
 REVIEW = "review.html"
 LISTED = [
     "name",
@@ -97,7 +98,9 @@ def history_table(registry: Registry, names: list[str]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=LOGGED).astype({"champion_before": "Int64"})
 
 
-def approve(registry: Registry, name: str, number: int | None, reason: str, force: bool) -> Event:
+def approve(
+    registry: Registry, name: str, number: int | None, reason: str, force: bool, by: str
+) -> Event:
     history, champion, places = _settled(registry, name)
     held = [version for version, place in places.items() if place == "held"]
     if number is None and not held:
@@ -107,6 +110,10 @@ def approve(registry: Registry, name: str, number: int | None, reason: str, forc
     number = int(find_version(registry, name, number or held[-1]).version)
     if number == champion:
         raise SarshipError(f"Version {number} of {name} is the champion already.")
+    if REMOVED in find_version(registry, name, number).tags:
+        raise SarshipError(
+            f"The files of {name} version {number} were cleaned up. Rebuild it from its tag."
+        )
     if number not in held and not force:
         raise SarshipError(
             f"Version {number} of {name} has not passed the gate against today's champion "
@@ -119,12 +126,24 @@ def approve(registry: Registry, name: str, number: int | None, reason: str, forc
             version=number,
             champion_before=champion,
             reason=reason,
-            by=getpass.getuser(),
+            by=by,
         )
     )
 
 
-def rollback(registry: Registry, name: str, number: int | None, reason: str) -> Event:
+def reject(registry: Registry, name: str, number: int, reason: str, by: str) -> Event:
+    history, champion, _ = _settled(registry, name)
+    return history.append(
+        Event(action="rejected", version=number, champion_before=champion, reason=reason, by=by)
+    )
+
+
+def waiting(registry: Registry, name: str) -> list[int]:
+    """The versions that are held for a person."""
+    return [version for version, place in _settled(registry, name)[2].items() if place == "held"]
+
+
+def rollback(registry: Registry, name: str, number: int | None, reason: str, by: str) -> Event:
     """Restore the latest earlier champion that was not itself rolled back, or the one named."""
     history, champion, places = _settled(registry, name)
     reigns = [
@@ -144,7 +163,7 @@ def rollback(registry: Registry, name: str, number: int | None, reason: str) -> 
             version=number,
             champion_before=champion,
             reason=reason,
-            by=getpass.getuser(),
+            by=by,
         )
     )
 

@@ -33,7 +33,7 @@ def ensure_run(
 
     folder = project.model(record.task_name, record.model_name)
     commit, simulated = (
-        snapshot(project, f"sarship/{name}/{record.fingerprint}"),
+        snapshot(project, name, record.fingerprint),
         Manifest.read(folder).simulated,
     )
     facts = (

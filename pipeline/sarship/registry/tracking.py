@@ -14,7 +14,7 @@ from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
 from sarship.layout import Project
-from sarship_models.errors import SarshipError
+from sarship_models.errors import SarshipError, Unavailable
 
 CHAMPION = "champion"
 CHALLENGER = "challenger"
@@ -65,17 +65,13 @@ class Registry:
             into = str(scratch / f"{name}-{version}")
             return Path(mlflow.artifacts.download_artifacts(uri, dst_path=into))
         except (OSError, MlflowException) as error:
-            raise SarshipError(
+            raise Unavailable(
                 f"The files of {name} version {version} cannot be fetched from {location}. "
                 "Restore them, or check the artifact store and its credentials."
             ) from error
 
     def fetch_uri(self, uri: str, scratch: Path) -> Path:
         return Path(mlflow.artifacts.download_artifacts(uri, dst_path=str(scratch)))
-
-
-def registered_name(task: str, simulated: bool) -> str:
-    return f"{task}-simulated" if simulated else task
 
 
 def registry_lock(project: Project) -> FileLock:
@@ -104,7 +100,7 @@ def connect(project: Project | None) -> Iterator[Registry]:
         yield registry
     except MlflowException as error:
         cause = error.message.partition("\n")[0][:300]
-        raise SarshipError(f"MLflow refused or cannot be reached: {cause}") from error
+        raise Unavailable(f"MLflow refused or cannot be reached: {cause}") from error
     finally:
         # MLflow exports the address, which would then pass for the user's own choice.
         mlflow.set_tracking_uri(previous)  # type: ignore[arg-type]

@@ -18,7 +18,6 @@ from sarship.quality.verdict import QualityStop, QualityVerdict, read_quarantine
 from sarship.reports.page import render, thumbnails, write_page
 from sarship.scenes.search import SceneFacts
 from sarship.store import Store, read_chips
-from sarship_models.errors import SarshipError
 
 EXAMPLES_PER_REASON = 4
 MAX_LISTED = 12
@@ -31,7 +30,7 @@ def reporting_stops(project: Project) -> Iterator[None]:
         yield
     except QualityStop as stop:
         write_data_quality(project, {}, str(stop))
-        raise SarshipError(f"{stop}\nSee {project.data_quality}") from stop
+        raise QualityStop(f"{stop}\nSee {project.data_quality}") from stop
 
 
 def write_data_quality(

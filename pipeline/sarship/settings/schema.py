@@ -150,8 +150,11 @@ class Compute(Section):
     precision: Literal["auto", "fp32", "bf16"] = Field(
         default="auto", description="`auto` trains in bf16 where that is faster."
     )
+    processes: int | None = Field(
+        default=None, ge=1, description="Processes that share each batch; null for one on each GPU."
+    )
     cuda_graph: bool = Field(
-        default=False, description="Replay each training step as one CUDA graph."
+        default=False, description="Replay each step as one CUDA graph, with one process."
     )
 
 
@@ -173,6 +176,21 @@ class Gate(Section):
     )
 
 
+class Nightly(Section):
+    min_new_ships: int = Field(
+        default=50, ge=1, description="This many new ships in a task call for retraining."
+    )
+    settle_seconds: float = Field(
+        default=120, ge=0, description="A delivery that changed more recently is left for later."
+    )
+    quiet_hours: float = Field(
+        default=72, gt=0, description="Tell the webhook when scenes or AIS stop for this long."
+    )
+    keep_days: float | None = Field(
+        default=30, ge=0, description="Each night cleans up what is older; null for never."
+    )
+
+
 class Params(Section):
     format: Literal[1] = Field(default=1, description="The project layout's version.")
     tasks: dict[Name, Task]
@@ -182,3 +200,4 @@ class Params(Section):
     models: dict[Name, Model] = Field(min_length=1)
     compute: Compute = Compute()
     gate: Gate = Gate()
+    nightly: Nightly = Nightly()

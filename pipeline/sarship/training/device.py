@@ -21,6 +21,13 @@ def choose_device(compute: Compute) -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
+def process_count(compute: Compute, batch_size: int) -> int:
+    """As many as were asked for, or as there are GPUs, that can share a batch evenly."""
+    gpus = torch.cuda.device_count() if choose_device(compute).type == "cuda" else 0
+    most = min(compute.processes or gpus or 1, gpus or batch_size, batch_size // 2)
+    return max(count for count in range(1, max(most, 1) + 1) if batch_size % count == 0)
+
+
 def uses_bf16(compute: Compute, model: Model, device: torch.device) -> bool:
     if compute.precision != "auto":
         return compute.precision == "bf16"

@@ -13,6 +13,7 @@ from torch import Tensor
 from sarship.scores import mean_macro_f1
 from sarship.training.checkpoint import Progress, load_checkpoint, save_checkpoint
 from sarship.training.data import Side
+from sarship.training.processes import mean_over_processes
 from sarship.training.step import Step
 from sarship_models.errors import SarshipError
 
@@ -34,10 +35,14 @@ def run_epochs(step: Step, validation: Side, checkpoint: Path, title: str) -> Pr
         batches = epoch_batches(step.side.odds, len(step.rows)).to(step.device)
         classifier.train()
         step.loss_sum.zero_()
-        bar = {"console": console, "transient": True, "disable": not console.is_terminal}
+        bar = {
+            "console": console,
+            "transient": True,
+            "disable": step.rank > 0 or not console.is_terminal,
+        }
         for i, rows in enumerate(track(batches, f"{title}: epoch {epoch + 1}", **bar)):  # type: ignore[arg-type]
             step(rows, rate_share(epoch + (i + 0.5) / len(batches), step))
-        loss = step.loss_sum.item() / len(batches)
+        loss = mean_over_processes(step.loss_sum) / len(batches)
         if not math.isfinite(loss):
             raise SarshipError(f"{title} diverged. Lower its `learning_rate` in params.yaml.")
 
@@ -49,7 +54,8 @@ def run_epochs(step: Step, validation: Side, checkpoint: Path, title: str) -> Pr
             progress.kept_epoch = epoch + 1
             state = classifier.state_dict()
             progress.kept_weights = {name: t.to("cpu", copy=True) for name, t in state.items()}
-        save_checkpoint(checkpoint, classifier, step.optimiser, progress)
+        if step.rank == 0:
+            save_checkpoint(checkpoint, classifier, step.optimiser, progress)
 
         left = settings.epochs - epoch - 1
         if (now := time.monotonic()) - last_line > SECONDS_BETWEEN_LINES or not left:

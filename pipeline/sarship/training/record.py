@@ -11,6 +11,7 @@ from sarship.settings.schema import Task
 RECORD = "training.json"
 SEEN = "seen.parquet"
 SKIPPED = "skipped.txt"
+CHECKPOINT = "checkpoint.safetensors"
 # Enough to keep these ships out of any later comparison, and to measure drift from them.
 SEEN_COLUMNS = [
     *("pixel_hash", "ship", "ships", "side", "task_class", "scene", "length_m"),
@@ -23,6 +24,7 @@ class TrainingRecord(BaseModel):
     task: Task
     model_name: str
     settings: dict[str, Any]
+    split: dict[str, Any]
     data_hash: str  # of the training and validation chips, with their classes and sizes
     recipe_hash: str  # of the data and the settings
     fingerprint: str  # of the result

@@ -11,6 +11,7 @@ from torch import Tensor
 from sarship.settings.schema import Model
 from sarship.training import augment
 from sarship.training.data import Side
+from sarship.training.processes import rank_and_count, shared
 from sarship_models.classifier import Classifier
 from sarship_models.preprocessing import Preprocessing
 
@@ -55,7 +56,9 @@ class Step:
             }
             for part, modules in classifier.network.parts().items()
         ]
-        self.wants_graph = cuda_graph and device.type == "cuda"
+        self.rank, self.processes = rank_and_count()
+        self.forward = shared(classifier, device) if self.processes > 1 else classifier
+        self.wants_graph = cuda_graph and device.type == "cuda" and self.processes == 1
         self.optimiser = torch.optim.AdamW(
             groups, weight_decay=settings.weight_decay, fused=True, capturable=self.wants_graph
         )
@@ -81,10 +84,12 @@ class Step:
             images = augment.as_published(images)
         images = augment.hide_polarisation(images, settings.hide_polarisation)
         shown = torch.rand(len(labels), device=self.device) >= self.size_hiding[labels]
+        # Every process draws the whole batch's augmentation, so that their number changes nothing.
+        own = slice(self.rank, None, self.processes)
         with torch.autocast(self.device.type, torch.bfloat16, self.bf16, cache_enabled=False):
-            logits = self.classifier(images, side.sizes[self.rows] * shown[:, None])
+            logits = self.forward(images[own], (side.sizes[self.rows] * shown[:, None])[own])
         gamma = settings.focal_gamma if settings.loss == "focal" else 0.0
-        loss = focal_loss(logits, labels, side.weights[self.rows], gamma)
+        loss = focal_loss(logits, labels[own], side.weights[self.rows][own], gamma)
         self.optimiser.zero_grad()
         loss.backward()
         self.optimiser.step()

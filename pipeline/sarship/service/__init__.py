@@ -1,0 +1,1 @@
+"""What the DAGs' tasks do, and what starts and tidies the service around them."""

@@ -1,0 +1,33 @@
+"""A held challenger, put to a person in Airflow's UI."""
+
+from typing import Any
+
+from sarship.layout import Project
+from sarship.registry import review
+from sarship.registry.tracking import connect, registry_lock
+from sarship.service.webhook import tell_of_promotions
+
+
+def questions(project: Project) -> list[dict[str, Any]]:
+    with registry_lock(project), connect(project) as registry:
+        return [
+            {
+                "name": name,
+                "version": version,
+                "card": review.find_version(registry, name, version).description,
+            }
+            for name in registry.names()
+            for version in review.waiting(registry, name)
+        ]
+
+
+def answer(project: Project, name: str, version: int, approved: bool, by: str) -> str:
+    with registry_lock(project), connect(project) as registry:
+        if version not in review.waiting(registry, name):
+            return "It was settled elsewhere, or the champion has changed since. Nothing was done."
+        if approved:
+            review.approve(registry, name, version, "In Airflow.", False, by)
+        else:
+            review.reject(registry, name, version, "In Airflow.", by)
+    tell_of_promotions(project)
+    return f"{name} version {version} is {'the champion' if approved else 'rejected'}."

@@ -1,0 +1,117 @@
+"""Moves deliveries from `SARSHIP_INBOX` into data/. Its folders are named as data/'s are."""
+
+import logging
+import os
+import shutil
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+
+from sarship.hashing import files_hash
+from sarship.layout import DATA_FOLDERS, Project
+from sarship.project.pipeline import reproduce
+from sarship.service.places import Item, Place, place
+from sarship.service.remote import save
+from sarship.settings.file import read_params
+
+log = logging.getLogger(__name__)
+UNFINISHED = (".part", ".partial", ".tmp", ".crdownload", ".filepart", ".download")
+
+
+def take_in(project: Project) -> list[str]:
+    """The deliveries that were taken. One leaves the inbox only once it is pinned and pushed."""
+    inbox = place(os.environ.get("SARSHIP_INBOX") or project.root / "inbox")
+    ready = settled_deliveries(inbox, read_params(project.params).nightly.settle_seconds)
+    incoming = project.state / "incoming"
+    shutil.rmtree(incoming, ignore_errors=True)
+    for name, files in list(ready.items()):
+        for file in files:
+            inbox.get(file, incoming / file)
+        if _listing(inbox, name) != files:
+            log.info("%s changed as it was read, and is left for later.", name)
+            del ready[name]
+        else:
+            log.info("%s: %s", name, _file_away(incoming / name, project.data / name))
+    if ready:
+        reproduce(project, "data.dvc")
+        save(project, f"Take in {len(ready)} deliveries", "data.dvc")
+    for name, files in ready.items():
+        now = _listing(inbox, name)
+        for file in (file for file, item in files.items() if now.get(file) == item):
+            inbox.delete(file)
+    shutil.rmtree(incoming, ignore_errors=True)
+    return list(ready)
+
+
+def settled_deliveries(inbox: Place, settle_seconds: float) -> dict[str, dict[str, Item]]:
+    """Each file or folder under a data folder's name, unless any of it may still be arriving."""
+    deliveries: dict[str, dict[str, Item]] = defaultdict(dict)
+    for file, item in inbox.list().items():
+        parts = file.split("/")
+        if len(parts) < 2 or parts[0] not in DATA_FOLDERS or {"", ".", ".."} & set(parts):
+            log.warning(
+                "%s is left in the inbox. Put it under one of %s.", file, ", ".join(DATA_FOLDERS)
+            )
+        elif not _hidden(file):
+            deliveries["/".join(parts[:2])][file] = item
+    return {
+        name: files
+        for name, files in deliveries.items()
+        if all(time.time() - item.changed >= settle_seconds for item in files.values())
+        if not any(file.lower().endswith(UNFINISHED) for file in files)
+    }
+
+
+def _listing(inbox: Place, name: str) -> dict[str, Item]:
+    listed = inbox.list(name)
+    return {
+        f: item
+        for f, item in listed.items()
+        if (f == name or f.startswith(f"{name}/")) and not _hidden(f)
+    }
+
+
+def _hidden(file: str) -> bool:
+    return "/." in file
+
+
+def _file_away(delivery: Path, target: Path) -> str:
+    """Raw data is never overwritten, and never stored twice."""
+    sizes = _contents(delivery, _size)
+    alike = [other for other in target.parent.glob("*") if _contents(other, _size) == sizes]
+    hashes = _contents(delivery, _digest)
+    if twin := next((other for other in alike if _contents(other, _digest) == hashes), None):
+        return f"is here already, as {twin.name}."
+    clashes = target.exists() and (
+        target.is_dir() != delivery.is_dir()
+        or any(
+            (target / file).exists() and _digest(target / file) != own
+            for file, own in hashes.items()
+        )
+    )
+    if clashes:
+        stem, dot, suffixes = target.name.partition(".")
+        target = target.with_name(
+            f"{stem}~{files_hash(delivery / file for file in hashes)[:8]}{dot}{suffixes}"
+        )
+    for file in hashes:
+        if not (target / file).exists():
+            (target / file).parent.mkdir(parents=True, exist_ok=True)
+            # Under a hidden name first, in case data/ is on another disk.
+            shutil.move(delivery / file, partial := (target / file).with_name(".arriving"))
+            partial.rename(target / file)
+    return f"is stored as {target.name}."
+
+
+def _contents(path: Path, measure: Callable[[Path], object]) -> dict[Path, object]:
+    files = [path] if path.is_file() else [each for each in path.rglob("*") if each.is_file()]
+    return {file.relative_to(path): measure(file) for file in files}
+
+
+def _size(file: Path) -> int:
+    return file.stat().st_size
+
+
+def _digest(file: Path) -> str:
+    return files_hash([file])

@@ -1,0 +1,167 @@
+"""`sarship up`: Airflow and MLflow for one machine, on loopback."""
+
+import json
+import logging
+import os
+import secrets
+import signal
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from contextlib import ExitStack, suppress
+from importlib.util import find_spec
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from sarship.layout import Project
+from sarship_models.errors import SarshipError
+
+log = logging.getLogger(__name__)
+HOST = "127.0.0.1"
+START_SECONDS = 300
+
+
+def up(project: Project, airflow_port: int, mlflow_port: int) -> None:
+    """Runs until interrupted, or until a part of it stops."""
+    if not find_spec("airflow"):
+        raise SarshipError("`sarship up` needs Airflow. Install sarship with its `airflow` extra.")
+    home = project.state / "airflow"
+    (home / "logs").mkdir(parents=True, exist_ok=True)
+    home.chmod(0o700)
+    try:
+        lock = FileLock(home / "up.lock").acquire(blocking=False)
+    except Timeout as error:
+        raise SarshipError("`sarship up` is running in this project already.") from error
+    for option, port in (("--airflow-port", airflow_port), ("--mlflow-port", mlflow_port)):
+        try:
+            socket.create_server((HOST, port)).close()
+        except OSError as error:
+            raise SarshipError(f"Port {port} is in use. Choose another with {option}.") from error
+    password, environment = _secret(home / "password"), _environment(project, home, airflow_port)
+    write_password(home, password)
+    (project.root / "inbox").mkdir(exist_ok=True)
+    store = [
+        "--backend-store-uri",
+        f"sqlite:///{project.root / 'mlflow.db'}",
+        "--no-serve-artifacts",
+    ]
+    store += ["--default-artifact-root", str(project.root / "mlartifacts")]
+    commands = {
+        "mlflow": [
+            "mlflow",
+            "server",
+            "--host",
+            HOST,
+            "--port",
+            str(mlflow_port),
+            "--workers",
+            "1",
+            *store,
+        ],
+        "api-server": ["airflow", "api-server"],
+        "scheduler": ["airflow", "scheduler", "--skip-serve-logs"],
+        "dag-processor": ["airflow", "dag-processor"],
+    }
+    pages = [f"http://{HOST}:{airflow_port}/api/v2/version", f"http://{HOST}:{mlflow_port}/health"]
+
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        signal.signal(getattr(signal, name), signal.default_int_handler)
+    with lock, ExitStack() as stack, suppress(KeyboardInterrupt):
+        stack.callback(_stop_everything, environment["SARSHIP_UP"])
+
+        def start(name: str, command: list[str]) -> subprocess.Popen[bytes]:
+            with (home / "logs" / f"{name}.log").open("wb") as file:
+                return subprocess.Popen(
+                    [sys.executable, "-m", *command],
+                    stdout=file,
+                    stderr=file,
+                    env=environment,
+                    cwd=home,
+                    start_new_session=True,
+                )
+
+        log.info("Starting. The logs are in %s", home / "logs")
+        if start("migrate", ["airflow", "db", "migrate"]).wait():
+            raise SarshipError(
+                f"Airflow's database could not be set up. See {home}/logs/migrate.log."
+            )
+        running = {name: start(name, command) for name, command in commands.items()}
+        ready, deadline = False, time.monotonic() + START_SECONDS
+        while not (
+            ended := [name for name, process in running.items() if process.poll() is not None]
+        ):
+            if not ready and (ready := all(map(_answers, pages))):
+                print(f"Airflow: http://{HOST}:{airflow_port}  user admin, password {password}")
+                print(f"MLflow:  http://{HOST}:{mlflow_port}\nCtrl-C stops both.", flush=True)
+            if not ready and time.monotonic() > deadline:
+                raise SarshipError(f"The servers did not come up. See {home / 'logs'}.")
+            time.sleep(0.5)
+        raise SarshipError(f"The {ended[0]} stopped. See {home}/logs/{ended[0]}.log.")
+
+
+def write_password(home: Path, password: str) -> None:
+    """Where Airflow's simple auth manager looks, so that it prints none of its own into a log."""
+    path = home / "simple_auth_manager_passwords.json.generated"
+    path.touch(0o600)
+    path.write_text(json.dumps({"admin": password}))
+
+
+def _environment(project: Project, home: Path, port: int) -> dict[str, str]:
+    airflow = {
+        "API__HOST": HOST,
+        "API__PORT": str(port),
+        "API__BASE_URL": f"http://{HOST}:{port}",
+        "API__SECRET_KEY": _secret(home / "api-secret"),
+        "API_AUTH__JWT_SECRET": _secret(home / "jwt-secret"),
+        "CORE__EXECUTION_API_SERVER_URL": f"http://{HOST}:{port}/execution/",
+        "CORE__DAGS_FOLDER": str(project.root / "dags"),
+        "CORE__DAGS_ARE_PAUSED_AT_CREATION": "false",
+        "CORE__EXECUTOR": "LocalExecutor",
+        "CORE__LOAD_EXAMPLES": "false",
+        "CORE__PARALLELISM": "4",
+    }
+    return (
+        os.environ
+        | {f"AIRFLOW__{key}": value for key, value in airflow.items()}
+        | {
+            "AIRFLOW_HOME": str(home),
+            "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+            "SARSHIP_PROJECT": str(project.root),
+            "SARSHIP_UP": secrets.token_hex(8),
+        }
+    )
+
+
+def _secret(path: Path) -> str:
+    if not path.is_file():
+        path.touch(0o600)
+        path.write_text(secrets.token_urlsafe(48 if "secret" in path.name else 12))
+    return path.read_text()
+
+
+def _answers(url: str) -> bool:
+    with suppress(OSError):
+        urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=5).close()
+        return True
+    return False
+
+
+def _stop_everything(mark: str) -> None:
+    """Tasks leave their parent's process group, but every descendant inherits this mark."""
+    import psutil
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for stop, seconds in ((signal.SIGTERM, 15), (signal.SIGKILL, 5)):
+        ours = set(psutil.Process().children(recursive=True))
+        ours |= {
+            p
+            for p in psutil.process_iter(["environ"])
+            if (p.info["environ"] or {}).get("SARSHIP_UP") == mark
+        }
+        for process in ours:
+            with suppress(psutil.NoSuchProcess):
+                process.send_signal(stop)
+        psutil.wait_procs(ours, seconds)
