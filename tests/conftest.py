@@ -10,7 +10,21 @@ from sarship.layout import Project
 
 @pytest.fixture(autouse=True, scope="session")
 def no_outside_services():
-    for name in [name for name in os.environ if name.startswith(("MLFLOW_TRACKING", "AIRFLOW"))]:
+    for name in [
+        name
+        for name in os.environ
+        if name.startswith(
+            (
+                "MLFLOW_TRACKING",
+                "AIRFLOW",
+                "SARSHIP_REMOTE",
+                "SARSHIP_INBOX",
+                "SARSHIP_RESULTS",
+                "SARSHIP_WEBHOOK",
+                "SARSHIP_PROJECT",
+            )
+        )
+    ]:
         del os.environ[name]
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 

@@ -86,7 +86,9 @@ class Airflow:
         return [task for task in found if name in (None, task["task_id"])]
 
     def log(self, run, task):
-        path = f"{run}/taskInstances/{task['task_id']}/logs/{task['try_number']}?map_index={task['map_index']}"
+        path = "{}/taskInstances/{task_id}/logs/{try_number}?map_index={map_index}".format(
+            run, **task
+        )
         return "\n".join(
             f"{line.get('event')} {line.get('error_detail', '')}"
             for line in self.ask(path)["content"]

@@ -33,3 +33,15 @@ def test_airflow_runs_a_new_project_to_a_champion(tmp_path):
     shell(tmp_path, "airflow", "dags", "test", "sarship_nightly", env=env)
     assert "sentinel1 version 1: champion" in call(project, "registry", "show")
     assert "md5:" in (project.root / "data.dvc").read_text()
+
+
+def test_dag_files_import_nothing_heavy(tmp_path):
+    code = (
+        "import runpy, sys, airflow.sdk; before = set(sys.modules)\n"
+        "for file in sys.argv[1:]: runpy.run_path(file)\n"
+        "print({'torch', 'pandas', 'dvc', 'mlflow', 'rasterio'} & (set(sys.modules) - before))"
+    )
+    env = os.environ | {"AIRFLOW_HOME": str(tmp_path)}
+    assert shell(tmp_path, "python", "-c", code, *ROOT.glob("dags/*.py"), env=env).stdout.endswith(
+        "set()\n"
+    )

@@ -4,29 +4,17 @@ import pytest
 import torch
 import torch.nn.functional as F
 from helpers import CNN, LFPF
+from steps import SHAPE, make_step
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from sarship.settings.schema import Compute, Model
+from sarship.settings.schema import Compute
 from sarship.training import augment
-from sarship.training.data import Side, size_hiding
+from sarship.training.data import size_hiding
 from sarship.training.device import choose_device
 from sarship.training.fit import temperature
 from sarship.training.loop import epoch_batches
-from sarship.training.step import Step, focal_loss
-from sarship_models.classifier import Classifier
+from sarship.training.step import focal_loss
 from sarship_models.errors import SarshipError
-from sarship_models.preprocessing import Preprocessing
-
-SHAPE = Preprocessing("calibrated", 32, 10)
-
-
-def make_step(fields, device="cpu", bf16=False, cuda_graph=False):
-    torch.manual_seed(0)
-    settings = Model.model_validate(fields | {"batch_size": 4})
-    tensors = torch.randn(8, 2, 32, 32), torch.randn(8, 16), torch.arange(8) % 3, torch.ones(8)
-    side = Side(*(t.to(device) for t in tensors), torch.ones(8))
-    classifier = Classifier(settings.network, 3, 16).to(device)
-    return Step(classifier, side, settings, SHAPE, torch.zeros(3), bf16, cuda_graph)
 
 
 class Recorder(TorchDispatchMode):

@@ -36,11 +36,12 @@ def cron(variable: str, default: str) -> str | None:
 def task_defaults(project: Project, hours: float) -> dict[str, Any]:
     def on_failure(context: dict[str, Any]) -> None:
         error, task = context.get("exception"), context["ti"]
+        cause = str(error or "it stopped answering") or type(error).__name__
         event = "quality stop" if isinstance(error, QualityStopped) else "failure"
         tell(
             project,
             event,
-            f"{task.dag_id}.{task.task_id} ({task.run_id}): {error or 'it was lost'}",
+            f"{task.dag_id}.{task.task_id} ({task.run_id}): {cause}",
         )
 
     return {

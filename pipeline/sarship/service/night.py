@@ -87,7 +87,10 @@ def take_back(project: Project, entries: dict[str, Any]) -> None:
     partial.replace(lock)
     if entries:
         with dvc_repo(project, Remote.of(project).dvc) as repo:
-            stale = [stage for stage in entries if repo.stage.get_target(stage).changed_deps()]
+            changes = repo.status(list(entries))
+            stale = [
+                stage for stage in changes if any("changed deps" in each for each in changes[stage])
+            ]
             if stale:
                 lock.write_bytes(before)
                 raise SarshipError(

@@ -61,8 +61,9 @@ def link(source: Path | str, target: Path | str) -> None:
 
 
 def publish(entries: dict[str, Path], folder: Path) -> None:
-    """Make `folder` hold these entries under these names, and nothing else."""
+    """Make `folder` hold these entries and a list of them, since DVC warns of an empty one."""
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
+    (folder / "contents.txt").write_text("".join(f"{name}\n" for name in entries))
     for name, entry in entries.items():
         shutil.copytree(entry, folder / name, copy_function=link)

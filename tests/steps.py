@@ -1,0 +1,26 @@
+"""A training step on random data, in a module that a spawned process can import."""
+
+import torch
+
+from sarship.settings.schema import Model
+from sarship.training.data import Side
+from sarship.training.step import Step
+from sarship_models.classifier import Classifier
+from sarship_models.preprocessing import Preprocessing
+
+SHAPE = Preprocessing("calibrated", 32, 10)
+
+
+def make_step(fields, device="cpu", bf16=False, cuda_graph=False):
+    torch.manual_seed(0)
+    settings = Model.model_validate(fields | {"batch_size": 4})
+    tensors = torch.randn(8, 2, 32, 32), torch.randn(8, 16), torch.arange(8) % 3, torch.rand(8)
+    side = Side(*(t.to(device) for t in tensors), torch.ones(8))
+    classifier = Classifier(settings.network, 3, 16).to(device)
+    return Step(classifier, side, settings, SHAPE, torch.zeros(3), bf16, cuda_graph)
+
+
+def gradients_of_a_step(fields):
+    step = make_step(fields)
+    step(torch.arange(4), 1.0)
+    return torch.cat([p.grad.flatten() for p in step.classifier.parameters()])
