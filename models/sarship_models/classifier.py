@@ -49,6 +49,9 @@ class Classifier(nn.Module):
         return self.network(self.standardise(images), sizes)
 
     @torch.no_grad()
+    @torch.backends.cudnn.flags(
+        enabled=True, allow_tf32=False
+    )  # so that a GPU answers as a CPU does
     def infer(self, images: Tensor, sizes: Tensor) -> tuple[np.ndarray, np.ndarray]:
         """Image features, and logits stacked as (with size, without), from one pass."""
         self.eval()

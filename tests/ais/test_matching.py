@@ -99,6 +99,13 @@ def test_a_track_explains_one_detection_in_each_pass(match):
     assert list(result["status"]) == ["matched", "dark", "matched"]
 
 
+def test_detections_without_a_pause_are_still_several_passes(match):
+    minutes = [{"time": NOON + pd.Timedelta(minutes=m)} for m in range(0, 25, 4)]
+    detections = [place(0 if i in (0, 6) else 9000) | time for i, time in enumerate(minutes)]
+    result = match(detections, track(211000001, seconds=range(-60, 1600, 180)))
+    assert list(result["status"]) == ["matched", *["dark"] * 5, "matched"]
+
+
 def test_silence_is_dark_only_where_ais_was_heard(match):
     later = {"time": NOON + pd.Timedelta(minutes=40)}
     result = match([place(8000), place(200_000), place(8000) | later], track(211000001))

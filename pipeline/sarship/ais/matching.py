@@ -44,10 +44,12 @@ def match_to_spools(detections: pd.DataFrame, spools: Sequence[Path]) -> pd.Data
     """`detections` with the columns of `ADDED`. Each pass, and each `scene`, is matched alone."""
     ledgers, known = {spool: read_ledger(spool) for spool in spools}, ships(spools)
     usable = detections.dropna(subset=["time", "lat", "lon"]).sort_values("time", kind="stable")
-    passes = [
-        (usable["time"].diff() > ONE_PASS).cumsum(),
-        usable.get("scene", pd.Series("", usable.index)),
-    ]
+    after_gap = (usable["time"].diff() > ONE_PASS).cumsum()
+    # Detections that come without a pause are cut too: a ship may be seen again later.
+    stretch = (usable["time"] - usable["time"].groupby(after_gap).transform("min")) // (
+        2 * ONE_PASS
+    )
+    passes = [after_gap, stretch, usable.get("scene", pd.Series("", usable.index))]
     results = [_unmatched(detections.drop(usable.index))]
     for _, group in usable.groupby(passes, dropna=False):
         start, stop = group["time"].min() - WINDOW, group["time"].max() + WINDOW

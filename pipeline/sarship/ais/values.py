@@ -20,7 +20,12 @@ from sarship.tables.cells import (
 from sarship_models.errors import SarshipError
 
 TIME = pl.Datetime("us", "UTC")
-COMMON_TIME_FORMATS = ("%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d %H:%M:%S%.f", "%Y%m%d_%H%M%S")
+COMMON_TIME_FORMATS = (
+    "%Y-%m-%dT%H:%M:%S%.f",
+    "%Y-%m-%dT%H:%M:%S%.fZ",
+    "%Y-%m-%d %H:%M:%S%.f",
+    "%Y%m%d_%H%M%S",
+)
 
 
 @dataclass

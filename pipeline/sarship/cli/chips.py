@@ -71,6 +71,8 @@ def _reading(paths: list[Path]) -> Iterator[tuple["pd.DataFrame", "pd.DataFrame"
         bad, lost = table[table["problem"] != ""], table[table["problem"] == UNREADABLE_FILE]
         if len(bad) == len(table):
             raise SarshipError("\n".join(bad["remedy"].head(3)) or "There are no chips there.")
+        if simulated := table["simulated"].sum():
+            log.info("%d of these chips are simulated.", simulated)
         for line in describe_faults(bad.drop(lost.index)):
             log.warning("%s", line)
         yield table[~table["problem"].isin([UNREADABLE_FILE, NO_IMAGE])], store.ais, store.folder

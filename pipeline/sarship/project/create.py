@@ -10,11 +10,11 @@ from sarship.snapshot import git
 from sarship_models.errors import SarshipError
 
 TEMPLATE = Path(__file__).with_name("template")
-# Each file's name in a project, and in the template.
+# Each file's name in a project, and in the template, where DVC and git must not take it for theirs.
 FILES = {
     "params.yaml": "params.yaml",
-    "dvc.yaml": "dvc.yaml",
-    "data.dvc": "data.dvc",
+    "dvc.yaml": "dvc-yaml",
+    "data.dvc": "data-dvc",
     ".dvc/config": "dvc-config",
     ".dvc/.gitignore": "dvc-gitignore",
     ".dvcignore": "dvcignore",

@@ -14,7 +14,7 @@ class Stage:
 
 def read_stages(dvc_yaml: Path) -> dict[str, Stage]:
     """A training worker has no project, and needs only the standard stages' names."""
-    standard = Path(__file__).with_name("template") / "dvc.yaml"
+    standard = Path(__file__).with_name("template") / "dvc-yaml"
     stages = YAML(typ="safe").load(dvc_yaml if dvc_yaml.is_file() else standard)["stages"]
     outputs = {
         name: [
