@@ -1,5 +1,11 @@
 """The errors that are shown to people without a traceback."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from safetensors import SafetensorError
+
 
 class SarshipError(Exception):
     """A fault that the user can mend. The message gives the file, the value and the remedy."""
@@ -7,6 +13,15 @@ class SarshipError(Exception):
 
 class Unavailable(SarshipError):
     """A service or the disk failed. Trying again later may work."""
+
+
+@contextmanager
+def reading_model(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, SafetensorError) as error:
+        cause = str(error).partition("\n")[0]
+        raise SarshipError(f"The model in {folder} is damaged ({cause}). Copy it again.") from error
 
 
 def check_format(found: object, known: int, what: str) -> None:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 from pydantic_core import from_json
 
 from sarship_models.chip import RADIOMETRIES, Chip, has_data
-from sarship_models.errors import SarshipError, check_format
+from sarship_models.errors import SarshipError, check_format, reading_model
 from sarship_models.networks.options import NetworkOptions
 from sarship_models.preprocessing import Preprocessing
 
@@ -34,9 +34,10 @@ class Manifest(BaseModel):
         path = folder / FILE
         if not path.is_file():
             raise SarshipError(f"{folder} is not a sarship model: it has no {FILE}.")
-        fields = from_json(path.read_bytes())
-        check_format(fields.get("format"), FORMAT, str(path))
-        return cls.model_validate(fields)
+        with reading_model(folder):
+            fields = from_json(path.read_bytes())
+            check_format(fields.get("format"), FORMAT, str(path))
+            return cls.model_validate(fields)
 
     def refusal(self, chip: Chip) -> str | None:
         """Why the model cannot classify this chip, if it cannot."""

@@ -18,7 +18,7 @@ from scipy.special import softmax
 
 from sarship_models.chip import Chip, has_size
 from sarship_models.classifier import Classifier
-from sarship_models.errors import SarshipError
+from sarship_models.errors import SarshipError, reading_model
 from sarship_models.familiarity import Familiarity
 from sarship_models.manifest import FILE, Manifest
 from sarship_models.size_encoder import SizeEncoder
@@ -62,11 +62,13 @@ class Predictor:
         manifest = Manifest.read(folder)
         options = manifest.network.model_copy(update={"pretrained": False})
         classifier = Classifier(options, len(manifest.classes), manifest.text_width)
-        classifier.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS))
+        with reading_model(folder):
+            classifier.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS))
+            familiarity = Familiarity(safetensors.numpy.load_file(folder / FAMILIARITY))
         return cls(
             manifest,
             classifier.to(device, memory_format=torch.channels_last),  # type: ignore[call-overload]
-            Familiarity(safetensors.numpy.load_file(folder / FAMILIARITY)),
+            familiarity,
             SizeEncoder(str(folder / TEXT_ENCODER)) if manifest.uses_size else None,
         )
 

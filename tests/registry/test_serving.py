@@ -1,6 +1,7 @@
 """One model, asked in every way that users can ask it."""
 
 import io
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -73,6 +74,14 @@ def test_predict_agrees_with_evaluation(project):
 def test_a_named_model(project, model):
     pair = "data/chips/first/0_vv.tif", "data/chips/first/0_vh.tif"
     assert predict(project, *pair, "--model", model)[P].equals(predict(project, *pair)[P])
+
+
+@pytest.mark.parametrize("file", ["model.json", "weights.safetensors", "training.json"])
+def test_a_damaged_model_is_named(project, tmp_path, file):
+    folder = shutil.copytree(project.model("sentinel1", "lfpf"), tmp_path / "model")
+    (folder / file).write_bytes((folder / file).read_bytes()[:50])
+    with pytest.raises(SarshipError, match="model is damaged"):
+        predict(project, "data/chips/first/0_vv.tif", "--model", folder)
 
 
 def test_the_pyfunc_stands_alone(project, tmp_path):

@@ -1,5 +1,6 @@
 """What training and prediction ask of every network."""
 
+import textwrap
 from typing import Any
 
 import timm
@@ -48,7 +49,7 @@ def create_backbone(options: Options, **arguments: Any) -> Any:
             **arguments,
         )
     except Exception as error:  # the hub, the file system and torch each raise their own
-        cause = str(error).strip().partition("\n")[0][:160]
+        cause = textwrap.shorten(str(error).partition(". ")[0], 160)
         if not options.pretrained:
             raise SarshipError(
                 f"{options.backbone} cannot be built ({cause}). "

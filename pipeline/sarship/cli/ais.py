@@ -44,9 +44,8 @@ def match(
     table = read_detections(detections)
     with reading_ais(paths, whole=True) as spools:
         matched = match_to_spools(table, spools)
-    log.info(
-        "%s", ", ".join(f"{n} {status}" for status, n in matched["status"].value_counts().items())
-    )
+    counts = matched["status"].value_counts().items()
+    log.info("%s.", ", ".join(f"{n} {status}" for status, n in counts) or "No detections")
     emit(matched, out, ("ais_width_m", "ais_lat", "ais_lon"))
 
 

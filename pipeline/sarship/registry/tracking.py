@@ -89,7 +89,7 @@ def connect(project: Project | None) -> Iterator[Registry]:
                 "There is no registry here. Change into a project, or set MLFLOW_TRACKING_URI."
             )
         uri = f"sqlite:///{root / 'mlflow.db'}"
-    served = not uri.startswith("sqlite:")
+    served = uri.startswith(("http", "databricks"))
     try:
         mlflow.set_tracking_uri(uri)
         registry = Registry(

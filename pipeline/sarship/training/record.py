@@ -7,6 +7,7 @@ import pandas as pd
 from pydantic import BaseModel
 
 from sarship.settings.schema import Task
+from sarship_models.errors import reading_model
 
 RECORD = "training.json"
 SEEN = "seen.parquet"
@@ -34,7 +35,8 @@ class TrainingRecord(BaseModel):
 
     @classmethod
     def read(cls, folder: Path) -> "TrainingRecord":
-        return cls.model_validate_json((folder / RECORD).read_bytes())
+        with reading_model(folder):
+            return cls.model_validate_json((folder / RECORD).read_bytes())
 
 
 def read_seen(folder: Path) -> pd.DataFrame:
