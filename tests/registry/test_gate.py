@@ -123,6 +123,11 @@ def test_a_model_that_does_not_come_back_as_it_was_is_refused(tmp_path, damage, 
     assert standing.champion is None and reason in standing.reason
 
 
+def test_a_project_that_trains_on_gpu_workers_is_scored_without_one(promoted):
+    update_params(promoted.params, {"compute": {"device": "cuda"}})
+    assert run_stages(promoted)["sentinel1"].champion == 1
+
+
 def test_evaluation_holds_every_held_out_chip_under_both_conditions(promoted_original):
     predictions = pd.read_parquet(promoted_original.evaluation("sentinel1") / "predictions.parquet")
     held_out = read_split(promoted_original.split("sentinel1")).query("side != 'train'")

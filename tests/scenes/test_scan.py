@@ -106,6 +106,19 @@ def test_geotiffs_across_the_date_line_with_ships_on_a_seam(tmp_path, form):
     assert set(found["time"]) == {pd.Timestamp("2024-04-03T10:30Z")}
 
 
+def test_scenes_of_one_name_are_all_searched_and_a_copy_is_not(tmp_path):
+    for folder, seed in (
+        ("a/20240401T103000", 1),
+        ("a/20240402T103000", 2),
+        ("b/20240402T103000", 2),
+    ):
+        (tmp_path / folder).mkdir(parents=True)
+        (tmp_path / folder / "scene.tif").write_bytes(
+            tiff(ocean([(300, 300, 9, 3)], seed), **MID_PACIFIC)
+        )
+    assert list(scan(tmp_path, "a", "b")["time"].dt.day) == [1, 2]
+
+
 def test_land_is_not_searched(tmp_path):
     """From the Atlantic into the Namib, which begins near column 1000."""
     coast = {"crs": "EPSG:32733", "transform": from_origin(441_000, 7_300_000, 10, 10)}

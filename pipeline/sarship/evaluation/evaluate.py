@@ -16,7 +16,7 @@ from sarship.layout import Project
 from sarship.scores import confusion, mean_macro_f1, summarise
 from sarship.settings.schema import Params
 from sarship.tables.writing import write_table
-from sarship.training.device import choose_device
+from sarship.training.device import scoring_device
 from sarship.training.record import TrainingRecord, why_skipped
 from sarship_models.predictor import Predictor
 
@@ -34,7 +34,7 @@ def evaluate(project: Project, params: Params, task: str) -> None:
     probabilities, unfamiliar = {}, {}
     for name in params.models:
         if not why_skipped(folder := project.model(task, name)):
-            predictor = Predictor.load(folder, choose_device(params.compute))
+            predictor = Predictor.load(folder, scoring_device(params.compute))
             probabilities[name], unfamiliar[name] = score_chips(predictor, project.store, held_out)
             curves = pd.DataFrame(TrainingRecord.read(folder).curves)
             write_table(curves, out / "curves" / f"{name}.csv")

@@ -63,7 +63,7 @@ def card_facts(project: Project, case: Case) -> dict[str, str]:
             [
                 *["Simulated data: its scores say nothing of real ships."] * manifest.simulated,
                 "It always names one of its classes, even for something that is none of them, "
-                "and `unfamiliar` catches only some of those. Confidence holds for seas and "
+                "and `unfamiliar` seldom catches those. Confidence holds for seas and "
                 "class shares like the validation side's.",
                 *SplitSummary.read(project.split(task)).notes(),
             ]

@@ -14,6 +14,7 @@ from rasterio import warp
 from rasterio.windows import Window
 
 from sarship.globe import to_xyz
+from sarship.hashing import short_hash
 from sarship.scenes.images import open_image
 from sarship.scenes.scene import Band, Field, Scene, constant, on_grid, positions_at_sea_level
 from sarship.sources.images import POLARISATIONS
@@ -67,12 +68,18 @@ def read(tree: Tree, gdal_path: Callable[[str], str]) -> Scene:
     stem = next(iter(groups(files))).rpartition("/")[2]
     with open_image(gdal_path(files[0]), tree.path(files[0])) as image:
         xyz, incidence_deg = _geolocation(image, tree.path(files[0]))
-        start, stop = _times(f"{product[0] if product else ''} {files[0]}", image.tags())
+        start, stop = _times(
+            f"{product[0] if product else ''} {files[0]} {tree.name}", image.tags()
+        )
         in_radar_geometry = image.crs is None
         if not in_radar_geometry and start and stop:
             start = stop = start + (stop - start) / 2
+        name = product[0] if product else stem if len(stem) > 2 else tree.name
+        if not (product and in_radar_geometry):
+            # Other days and other tiles may have this very name, and only copies may count as one.
+            name += "_" + short_hash(start, image.bounds, [each.tobytes() for each in levels])[:6]
         return Scene(
-            name=product[0] if product else stem if len(stem) > 2 else tree.name,
+            name=name,
             where=tree.path(files[0]),
             bands=tuple(bands),
             shape=image.shape,

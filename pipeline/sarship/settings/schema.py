@@ -145,7 +145,7 @@ class Model(Section):
 
 class Compute(Section):
     device: Literal["auto", "cpu", "cuda"] = Field(
-        default="auto", description="`cuda` fails where there is no GPU."
+        default="auto", description="With `cuda`, training fails where there is no GPU."
     )
     precision: Literal["auto", "fp32", "bf16"] = Field(
         default="auto", description="`auto` trains in bf16 where that is faster."

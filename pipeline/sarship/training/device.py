@@ -11,14 +11,17 @@ MIN_CUDA_BF16_BATCH = 64
 
 
 def choose_device(compute: Compute) -> torch.device:
-    if compute.device == "cpu":
-        return torch.device("cpu")
     if compute.device == "cuda" and not torch.cuda.is_available():
         raise SarshipError(
             "params.yaml sets `compute.device: cuda`, and this machine has no usable GPU. "
             "Run on one that has, or set it to auto."
         )
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    return scoring_device(compute)
+
+
+def scoring_device(compute: Compute) -> torch.device:
+    """`cuda` binds training alone: the project's own machine, which scores, need have no GPU."""
+    return torch.device("cuda" if compute.device != "cpu" and torch.cuda.is_available() else "cpu")
 
 
 def process_count(compute: Compute, batch_size: int) -> int:
