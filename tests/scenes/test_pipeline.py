@@ -8,6 +8,7 @@ from helpers import (
     replace_section,
     run_data_stages,
     run_stages,
+    shell,
 )
 
 from sarship.dataset.split import read_split, used
@@ -61,6 +62,16 @@ def test_late_ais_and_a_register_relabel_scenes_that_are_searched_once(tmp_path,
     finer = {"classes": {"bulk_carrier": [], "cargo": [], "tanker": []}, "ignore": ["*"]}
     replace_section(project, tasks={"sentinel1": finer})
     assert list(chips().query("task_class == 'bulk_carrier'")["mmsi"]) == [bulker]
+
+
+def test_a_first_scene_is_scanned_before_its_ais_comes(tmp_path):
+    project = make_project(tmp_path, chips=0, tasks={})
+    write_scene_and_ais(project.data, 0)
+    next(project.data.glob("ais/*")).unlink()
+    printed = shell(project.root, "sarship", "run").stdout
+    assert "Not trained: fewer than two classes" in printed
+    assert "30 detections: 30 without AIS coverage" in printed
+    assert "Not classified" in next(project.scans.glob("*/scan.html")).read_text()
 
 
 def test_close_calls_give_no_labels(tmp_path):

@@ -39,10 +39,15 @@ def supported_tasks(chips: pd.DataFrame, params: Params) -> dict[str, Any]:
     for name, fields in known_tasks().items():
         task = Task.model_validate(fields)
         own = chips[in_scope(chips, task)]
-        own = own.assign(task_class=classes_of(own, task)).query("task_class != ''")
+        # A scene's chips count though its AIS has yet to come.
+        own = own.assign(task_class=classes_of(own, task)).query(
+            "task_class != '' or source == 'scenes'"
+        )
         for rank, radiometry in enumerate(own["radiometry"].value_counts().index):
             counts = own.loc[own["radiometry"] == radiometry, "task_class"].value_counts()
-            if (counts >= enough).sum() >= 2 or (name == WORKING_TASK and rank == 0):
+            if (counts.drop("", errors="ignore") >= enough).sum() >= 2 or (
+                name == WORKING_TASK and rank == 0
+            ):
                 entry = copy.deepcopy(fields)
                 entry["radiometry"] = radiometry
                 supported[f"{name}-{radiometry}" if rank else name] = entry
@@ -52,8 +57,7 @@ def supported_tasks(chips: pd.DataFrame, params: Params) -> dict[str, Any]:
     if labelled.empty:
         raise SarshipError(
             f"No chip has a label, from {chips['file'].iloc[0]} on. "
-            "Add a labels.csv beside the images, or AIS for the scenes under data/ais/. "
-            "`sarship scan` searches a scene without either."
+            "Add a labels.csv with the columns vv, vh and label beside the images."
         )
     labels = ", ".join(map(repr, labelled["label"].value_counts().index[:5]))
     raise SarshipError(

@@ -16,6 +16,7 @@ from sarship.registry.review import REVIEW, save_review
 from sarship.registry.runs import ensure_run, ensure_version
 from sarship.registry.tracking import CHAMPION, Registry, connect, registry_lock
 from sarship.settings.schema import Params
+from sarship.sources.detected import scene_shards
 from sarship.training.record import SEEN, TrainingRecord
 from sarship_models.errors import SarshipError
 
@@ -26,7 +27,8 @@ def promote(project: Project, params: Params) -> None:
     with registry_lock(project), connect(project) as registry:
         standings = {task: _promote_task(registry, project, params, task) for task in params.tasks}
     write_standings(project, {task: each for task, each in standings.items() if each})
-    if not any(standings.values()):
+    # A project that starts from scenes has them to scan while its labels accumulate.
+    if not any(standings.values()) and not scene_shards(project.scenes):
         notes = {task: SplitSummary.read(project.split(task)).notes() for task in params.tasks}
         lines = [f"{task}: {' '.join(own) or 'No model suits it.'}" for task, own in notes.items()]
         raise SarshipError("\n".join(["No task could be trained.", *lines]))
