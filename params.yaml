@@ -21,8 +21,19 @@ split:
   min_train_ships: 5 # a smaller class is left out
   min_test_ships: 5 # a smaller class is scored, and named as too small to judge
 
-# Each model is trained on each task that it suits.
+# Each model is trained on each task that it suits. The first is the challenger, unless a later
+# one is clearly better on validation.
 models:
+  sarnet:
+    network:
+      family: sarnet
+      width: 32
+    epochs: 40
+    warmup_epochs: 4
+    batch_size: 32
+    learning_rate: 4.0e-3
+    weight_decay: 0.05
+    checkpoint: last
   dpss:
     network:
       family: dpss

@@ -1,65 +1,82 @@
 """A network together with the statistics that its inputs are standardised by."""
 
+from pathlib import Path
+
 import numpy as np
 import torch
 import torch.nn.functional as F
+from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from sarship_models.chip import has_size
-from sarship_models.networks.options import Options
-from sarship_models.size_encoder import SizeEncoder
+from sarship_models.errors import reading_model
+from sarship_models.manifest import WEIGHTS, Manifest
+from sarship_models.networks.options import Dimensions, Options
 
 PIXELS_PER_BATCH = 32 * 256 * 256
 
 
 class Classifier(nn.Module):
-    """Takes what `Preprocessing` gives. Training and prediction both go through it."""
+    """Takes what `Preprocessing` and `encode_sizes` give, in training and in prediction."""
 
     pixel_mean: Tensor
     pixel_std: Tensor
-    text_mean: Tensor
-    text_std: Tensor
+    size_mean: Tensor
+    size_std: Tensor
 
-    def __init__(self, options: Options, classes: int, text_width: int) -> None:
+    def __init__(self, options: Options, classes: int, side_px: int, size_width: int) -> None:
         super().__init__()
-        self.input_px = options.input_px
-        self.network = options.build(classes, text_width)
+        self.input_px = options.resized_px or side_px
+        self.network = options.build(Dimensions(classes, self.input_px, size_width))
         self.register_buffer("pixel_mean", torch.zeros(2, 1, 1))
         self.register_buffer("pixel_std", torch.ones(2, 1, 1))
-        self.register_buffer("text_mean", torch.zeros(text_width))
-        self.register_buffer("text_std", torch.ones(text_width))
+        self.register_buffer("size_mean", torch.zeros(size_width))
+        self.register_buffer("size_std", torch.ones(size_width))
 
-    def standardise(self, images: Tensor) -> Tensor:
+    @classmethod
+    def load(cls, folder: Path, device: str = "cpu") -> "Classifier":
+        manifest = Manifest.read(folder)
+        shape = len(manifest.classes), manifest.preprocessing.size_px, manifest.size_width
+        classifier = cls(manifest.network.untrained(), *shape)
+        with reading_model(folder):
+            classifier.load_state_dict(load_file(folder / WEIGHTS))
+        return classifier.to(device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+
+    def save(self, folder: Path) -> None:
+        save_file({k: v.cpu().contiguous() for k, v in self.state_dict().items()}, folder / WEIGHTS)
+
+    def forward(self, images: Tensor, sizes: Tensor) -> Tensor:
+        return self.network(self._pixels(images), self._sizes(sizes))
+
+    def answer(self, images: Tensor, sizes: Tensor) -> tuple[Tensor, Tensor]:
+        """Image features, and logits stacked as (with size, without), from one pass."""
+        features = self.network.embed(self._pixels(images))
+        both = self._sizes(sizes), torch.zeros_like(sizes)
+        return features, torch.stack([self.network.classify(features, each) for each in both])
+
+    @torch.no_grad()
+    def infer(
+        self, images: np.ndarray | Tensor, sizes: np.ndarray | Tensor
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """`answer`, for any number of chips."""
+        self.eval()
+        batch = max(1, min(128, PIXELS_PER_BATCH // self.input_px**2))
+        parts = [torch.as_tensor(each).split(batch) for each in (images, sizes)]
+        # Without TF32, a GPU answers as a CPU does.
+        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+            answers = [
+                self.answer(*(each.to(self.pixel_mean) for each in pair))
+                for pair in zip(*parts, strict=True)
+            ]
+        features, logits = zip(*answers, strict=True)
+        return torch.cat(features).cpu().numpy(), torch.cat(logits, dim=1).cpu().numpy()
+
+    def _pixels(self, images: Tensor) -> Tensor:
         """A missing polarisation becomes all zeros."""
-        images = ((images - self.pixel_mean) / self.pixel_std).nan_to_num(0.0)
+        images = torch.where(images.isnan(), 0.0, (images - self.pixel_mean) / self.pixel_std)
         if images.shape[-1] == self.input_px:
             return images
         return F.interpolate(images, self.input_px, mode="bilinear")
 
-    def encode_sizes(self, sizes_m: np.ndarray, encoder: SizeEncoder | None) -> Tensor:
-        """An unknown size becomes all zeros, as does every size when there is no encoder."""
-        vectors = self.text_mean.new_zeros(len(sizes_m), len(self.text_mean))
-        known = has_size(sizes_m)
-        if encoder is not None and known.any():
-            encoded = encoder(sizes_m[known]).to(vectors.device)
-            vectors[torch.from_numpy(known)] = (encoded - self.text_mean) / self.text_std
-        return vectors
-
-    def forward(self, images: Tensor, sizes: Tensor) -> Tensor:
-        return self.network(self.standardise(images), sizes)
-
-    @torch.no_grad()
-    @torch.backends.cudnn.flags(
-        enabled=True, allow_tf32=False
-    )  # so that a GPU answers as a CPU does
-    def infer(self, images: Tensor, sizes: Tensor) -> tuple[np.ndarray, np.ndarray]:
-        """Image features, and logits stacked as (with size, without), from one pass."""
-        self.eval()
-        batch = max(1, min(128, PIXELS_PER_BATCH // self.input_px**2))
-        features, logits = [], []
-        for some_images, some_sizes in zip(images.split(batch), sizes.split(batch), strict=True):
-            seen = self.network.embed(self.standardise(some_images.to(sizes.device).float()))
-            both = (some_sizes, torch.zeros_like(some_sizes))
-            logits.append(torch.stack([self.network.classify(seen, size) for size in both]))
-            features.append(seen)
-        return torch.cat(features).cpu().numpy(), torch.cat(logits, dim=1).cpu().numpy()
+    def _sizes(self, sizes: Tensor) -> Tensor:
+        known = sizes.abs().sum(dim=1, keepdim=True) > 0
+        return torch.where(known, (sizes - self.size_mean) / self.size_std, 0.0)

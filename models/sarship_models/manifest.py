@@ -13,6 +13,7 @@ from sarship_models.preprocessing import Preprocessing
 
 FORMAT = 1
 FILE = "model.json"
+WEIGHTS = "weights.safetensors"
 MAX_CHIP_M = 50_000
 
 
@@ -25,7 +26,7 @@ class Manifest(BaseModel):
     simulated: bool
     preprocessing: Preprocessing
     network: NetworkOptions
-    text_width: int
+    size_width: int
     uses_size: bool
     temperatures: tuple[float, float]  # with the AIS size, and without
 

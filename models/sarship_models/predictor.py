@@ -1,32 +1,34 @@
-"""A stored model, ready to classify chips.
-
-On disk: `model.json`, `weights.safetensors`, `familiarity.safetensors`, and `text_encoder/`
-if the model reads AIS sizes. Nothing is pickled, and nothing is downloaded to load it.
-"""
+"""A stored model, ready to classify chips. Nothing in it is pickled, or downloaded to load it."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
-import safetensors.numpy
-import safetensors.torch
-import torch
+from safetensors.numpy import load_file, save_file
 from scipy.special import softmax
 
 from sarship_models.chip import Chip, has_size
-from sarship_models.classifier import Classifier
+from sarship_models.committee import Committee
 from sarship_models.errors import SarshipError, reading_model
 from sarship_models.familiarity import Familiarity
 from sarship_models.manifest import FILE, Manifest
-from sarship_models.size_encoder import SizeEncoder
+from sarship_models.networks.options import NUMBERS
+from sarship_models.shape import measure
+from sarship_models.size_encoder import SizeEncoder, encode_sizes
 
-WEIGHTS = "weights.safetensors"
 FAMILIARITY = "familiarity.safetensors"
+COMMITTEE = "committee.safetensors"
 TEXT_ENCODER = "text_encoder"
 CHUNK = 512
+
+
+class Engine(Protocol):
+    def infer(self, images: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The network's features, and its logits as (with size, without)."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Prediction:
     with_size: np.ndarray
     without_size: np.ndarray
     strangeness: np.ndarray
+    length_m: np.ndarray  # from the image; NaN from a model that does not estimate it
 
     def table(self, use_size: bool = True) -> pd.DataFrame:
         probabilities = self.with_size if use_size else self.without_size
@@ -47,36 +50,35 @@ class Prediction:
                 "unfamiliar": self.strangeness > 0,
                 **{f"p_{name}": probabilities[:, i] for i, name in enumerate(self.classes)},
             }
+            | ({"estimated_length_m": self.length_m} if np.isfinite(self.length_m).any() else {})
         )
 
 
 @dataclass(frozen=True)
 class Predictor:
     manifest: Manifest
-    classifier: Classifier
+    engine: Engine
     familiarity: Familiarity
     size_encoder: SizeEncoder | None
+    committee: Committee | None
 
     @classmethod
-    def load(cls, folder: Path, device: str | torch.device = "cpu") -> "Predictor":
-        manifest = Manifest.read(folder)
-        options = manifest.network.model_copy(update={"pretrained": False})
-        classifier = Classifier(options, len(manifest.classes), manifest.text_width)
+    def load(cls, folder: Path, device: str = "cpu") -> "Predictor":
+        from sarship_models.classifier import Classifier
+
+        manifest, committee = Manifest.read(folder), None
         with reading_model(folder):
-            classifier.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS))
-            familiarity = Familiarity(safetensors.numpy.load_file(folder / FAMILIARITY))
-        return cls(
-            manifest,
-            classifier.to(device, memory_format=torch.channels_last),  # type: ignore[call-overload]
-            familiarity,
-            SizeEncoder(str(folder / TEXT_ENCODER)) if manifest.uses_size else None,
-        )
+            familiarity = Familiarity(load_file(folder / FAMILIARITY))
+            if manifest.network.has_committee:
+                committee = Committee.from_arrays(load_file(folder / COMMITTEE))
+        engine = Classifier.load(folder, device)
+        return cls(manifest, engine, familiarity, _size_encoder(manifest, folder), committee)
 
     def save(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        weights = {k: v.cpu().contiguous() for k, v in self.classifier.state_dict().items()}
-        safetensors.torch.save_file(weights, folder / WEIGHTS)
-        safetensors.numpy.save_file(self.familiarity.arrays, folder / FAMILIARITY)
+        """All but the network, which saves itself."""
+        save_file(self.familiarity.arrays, folder / FAMILIARITY)
+        if self.committee:
+            save_file(self.committee.arrays, folder / COMMITTEE)
         if self.size_encoder:
             self.size_encoder.save(folder / TEXT_ENCODER)
         (folder / FILE).write_text(self.manifest.model_dump_json(indent=2), encoding="utf-8")
@@ -85,18 +87,29 @@ class Predictor:
         stream = iter(chips)
         chunks = [self._predict(chunk) for chunk in iter(lambda: list(islice(stream, CHUNK)), [])]
         none = np.empty((0, len(self.manifest.classes)))
-        columns = zip(*chunks or [(none, none, np.empty(0))], strict=True)
+        columns = zip(*chunks or [(none, none, np.empty(0), np.empty(0))], strict=True)
         return Prediction(self.manifest.classes, *map(np.concatenate, columns))
 
-    def _predict(self, chips: Sequence[Chip]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _predict(self, chips: Sequence[Chip]) -> tuple[np.ndarray, ...]:
         for chip in chips:
             if refusal := self.manifest.refusal(chip):
                 raise SarshipError(refusal)
-        images = self.manifest.preprocessing(chips)
+        images, length_m = self.manifest.preprocessing(chips), np.full(len(chips), np.nan)
         sizes_m = np.array([(chip.length_m, chip.width_m) for chip in chips], dtype=float)
-        sizes = self.classifier.encode_sizes(sizes_m, self.size_encoder)
-        features, logits = self.classifier.infer(torch.from_numpy(images), sizes)
+        sizes = encode_sizes(sizes_m, self.size_encoder, self.manifest.size_width)
+        features, logits = self.engine.infer(images, sizes)
+        if self.committee:
+            measures = measure(images)
+            logits = self.committee.logits(measures, logits[1], sizes_m)
+            length_m = self.committee.length_m(measures)
         temperatures = np.array(self.manifest.temperatures)[:, None, None]
         with_size, without_size = softmax(logits / temperatures, axis=2)
         with_size = np.where(has_size(sizes_m)[:, None], with_size, without_size)
-        return with_size, without_size, self.familiarity.score(images, features)
+        return with_size, without_size, self.familiarity.score(images, features), length_m
+
+
+def _size_encoder(manifest: Manifest, folder: Path) -> SizeEncoder | None:
+    reader = manifest.network.size_reader
+    if not (manifest.uses_size and reader):
+        return None
+    return SizeEncoder(NUMBERS) if reader == NUMBERS else SizeEncoder.load(folder / TEXT_ENCODER)

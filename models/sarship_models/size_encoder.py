@@ -1,15 +1,18 @@
-"""AIS length and width as a sentence, read by a frozen BERT."""
+"""AIS length and width as a vector: plain numbers, or a sentence read by a frozen BERT."""
 
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
+from safetensors.numpy import load_file, save_file
 
-from sarship_models.errors import SarshipError
+from sarship_models.chip import has_size
+from sarship_models.errors import SarshipError, reading_model
+from sarship_models.networks.options import NUMBERS
 
 BATCH = 128
+KNOWN = "sizes.safetensors"
 
 
 def sentence(length_m: int, width_m: int) -> str:
@@ -17,11 +20,18 @@ def sentence(length_m: int, width_m: int) -> str:
 
 
 class SizeEncoder:
-    """Gives each size's [CLS] vector. BERT is loaded when first needed and reads a size once."""
+    """BERT is loaded when first needed. It reads a size once, and a stored model keeps those."""
 
     def __init__(self, source: str) -> None:
         self.source = source
-        self._vectors: dict[str, torch.Tensor] = {}
+        self._vectors: dict[str, np.ndarray] = {}
+
+    @classmethod
+    def load(cls, folder: Path) -> "SizeEncoder":
+        encoder = cls(str(folder))
+        with reading_model(folder):
+            encoder._vectors = load_file(folder / KNOWN)
+        return encoder
 
     @cached_property
     def bert(self) -> tuple[Any, Any]:
@@ -39,17 +49,33 @@ class SizeEncoder:
             ) from error
         return tokenizer, model.eval().requires_grad_(False)
 
-    def __call__(self, sizes_m: np.ndarray) -> torch.Tensor:
+    @property
+    def width(self) -> int:
+        return 3 if self.source == NUMBERS else int(self.bert[1].config.hidden_size)
+
+    def __call__(self, sizes_m: np.ndarray) -> np.ndarray:
         """One vector for each known (length, width) row."""
+        if self.source == NUMBERS:
+            return np.log1p(np.column_stack([sizes_m, sizes_m[:, 0] / sizes_m[:, 1]]))
         sentences = [sentence(*size) for size in np.rint(sizes_m).astype(int).tolist()]
         new = sorted(set(sentences) - set(self._vectors))
         for start in range(0, len(new), BATCH):
             tokenizer, model = self.bert
             batch = new[start : start + BATCH]
             states = model(**tokenizer(batch, padding=True, return_tensors="pt")).last_hidden_state
-            self._vectors.update(zip(batch, states[:, 0].clone(), strict=True))
-        return torch.stack([self._vectors[text] for text in sentences])
+            self._vectors.update(zip(batch, states[:, 0].numpy().copy(), strict=True))
+        return np.stack([self._vectors[text] for text in sentences])
 
     def save(self, folder: Path) -> None:
-        for part in self.bert:
-            part.save_pretrained(folder)
+        if self.source != NUMBERS:
+            for part in self.bert:
+                part.save_pretrained(folder)
+            save_file(self._vectors, folder / KNOWN)
+
+
+def encode_sizes(sizes_m: np.ndarray, encoder: SizeEncoder | None, width: int) -> np.ndarray:
+    """An unknown size becomes all zeros, as does every size when there is no encoder."""
+    vectors, known = np.zeros((len(sizes_m), width), dtype=np.float32), has_size(sizes_m)
+    if encoder and known.any():
+        vectors[known] = encoder(sizes_m[known])
+    return vectors

@@ -30,6 +30,10 @@ def macro(matrix: np.ndarray, measure: str = "f1") -> np.ndarray:
     return (per_class(matrix)[measure] * occurs).sum(axis=-1) / np.maximum(occurs.sum(axis=-1), 1)
 
 
+def accuracy(matrix: np.ndarray) -> np.ndarray:
+    return np.trace(matrix, axis1=-2, axis2=-1) / matrix.sum(axis=(-2, -1))
+
+
 def mean_macro_f1(actual: np.ndarray, scores: np.ndarray) -> float:
     """The measure that chooses models. `scores` is (with and without size, chips, classes)."""
     matrices = [confusion(actual, each.argmax(axis=1), each.shape[1]) for each in scores]
@@ -39,7 +43,7 @@ def mean_macro_f1(actual: np.ndarray, scores: np.ndarray) -> float:
 def summarise(matrix: np.ndarray, classes: list[str]) -> dict[str, Any]:
     scores, support = per_class(matrix), matrix.sum(axis=1)
     return {
-        "accuracy": float(np.trace(matrix) / matrix.sum()),
+        "accuracy": float(accuracy(matrix)),
         **{f"macro_{name}": float(macro(matrix, name)) for name in scores},
         **{f"weighted_{name}": float(np.average(v, weights=support)) for name, v in scores.items()},
         "per_class": {

@@ -11,6 +11,17 @@ OFFSETS = [(dy, dx) for dy in range(3) for dx in range(-2, 3) if (dy, dx) > (0, 
 PAIRS_PER_LEVEL = (12, 8, 16)  # adjacent, diagonal, long-range
 
 
+class Plain(nn.Module):
+    """No front end: one polarisation, three times over."""
+
+    def __init__(self, channel: int) -> None:
+        super().__init__()
+        self.channel = channel
+
+    def forward(self, images: Tensor) -> Tensor:
+        return images[:, self.channel, None].expand(-1, 3, -1, -1)
+
+
 class Pauli(nn.Module):
     """Three mixtures of the two polarisations (equations 1 and 2)."""
 

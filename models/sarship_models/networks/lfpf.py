@@ -4,8 +4,9 @@ import torch
 from torch import Tensor, nn
 
 from sarship_models.errors import SarshipError
-from sarship_models.networks.base import Network, create_backbone
-from sarship_models.networks.front_ends import Pauli, Texture
+from sarship_models.networks.backbones import create_backbone
+from sarship_models.networks.base import Network
+from sarship_models.networks.front_ends import Pauli, Plain, Texture
 from sarship_models.networks.options import LfpfOptions
 
 STAGES = 3
@@ -13,40 +14,74 @@ HEADS = 8
 
 
 class LfpfMfn(Network):
-    """`sizes` holds the frozen BERT's [CLS] vectors, which `SizeEncoder` makes once each."""
+    """`sizes` holds what `SizeEncoder` makes: the frozen BERT's [CLS] vectors, or numbers."""
 
-    def __init__(self, options: LfpfOptions, classes: int, text_width: int) -> None:
+    def __init__(self, options: LfpfOptions, classes: int, size_width: int) -> None:
         super().__init__()
-        self.pauli, self.texture = Pauli(options.pauli_bound), Texture()
-        self.pauli_swin, width = _swin_stages(options)
-        self.texture_swin, _ = _swin_stages(options)
-        self.project = nn.Sequential(nn.Linear(text_width, width), nn.ReLU())
-        self.image_reads_text = nn.MultiheadAttention(width, HEADS, batch_first=True)
-        self.text_reads_image = nn.MultiheadAttention(width, HEADS, batch_first=True)
-        self.head = nn.Sequential(nn.Linear(2 * width, width), nn.Linear(width, classes))
+        fronts = {
+            "pauli": Pauli(options.pauli_bound),
+            "texture": Texture(),
+            "co_pol": Plain(0),
+            "cross_pol": Plain(1),
+        }
+        names = ("pauli", "texture") if options.front_ends == "both" else (options.front_ends,)
+        self.front_ends = nn.ModuleDict({name: fronts[name] for name in names})
+        self.swins = nn.ModuleDict()
+        for name in names:
+            self.swins[name], width = _swin_stages(options)
+        self.fusion = Fusion(options, size_width, width) if options.sizes != "none" else None
+        joined = self.fusion.width if self.fusion else width
+        self.head = nn.Sequential(nn.Linear(joined, width), nn.Linear(width, classes))
 
     def embed(self, images: Tensor) -> Tensor:
         # The front ends subtract neighbouring pixels, which half precision would blur.
         with torch.autocast(images.device.type, enabled=False):
-            scattering, texture = self.pauli(images), self.texture(images)
-        return (self.pauli_swin(scattering) + self.texture_swin(texture)).mean(dim=(1, 2))
+            views = {name: front(images) for name, front in self.front_ends.items()}
+        maps = [self.swins[name](view) for name, view in views.items()]
+        return sum(maps[1:], maps[0]).mean(dim=(1, 2))
 
     def classify(self, features: Tensor, sizes: Tensor) -> Tensor:
-        image, text = features[:, None], self.project(sizes)[:, None]
-        informed_image = image + self.image_reads_text(image, text, text, need_weights=False)[0]
-        informed_text = text + self.text_reads_image(text, image, image, need_weights=False)[0]
-        return self.head(torch.cat([informed_image, informed_text], dim=2)[:, 0])
+        return self.head(self.fusion(features, sizes) if self.fusion else features)
 
     def parts(self) -> dict[str, list[nn.Module]]:
-        return {
-            "front_end": [self.pauli, self.texture],
-            "backbone": [self.pauli_swin, self.texture_swin],
-            "head": [self.project, self.image_reads_text, self.text_reads_image, self.head],
-        }
+        head: list[nn.Module] = [self.fusion, self.head] if self.fusion else [self.head]
+        return {"front_end": [self.front_ends], "backbone": [self.swins], "head": head}
 
     def constrain(self) -> None:
-        self.pauli.constrain()
-        self.texture.constrain()
+        for front in self.front_ends.values():
+            if isinstance(front, Pauli | Texture):
+                front.constrain()
+
+
+class Fusion(nn.Module):
+    def __init__(self, options: LfpfOptions, size_width: int, width: int) -> None:
+        super().__init__()
+        self.kind, self.width = options.fusion, width if options.fusion == "sum" else 2 * width
+        self.project = nn.Sequential(nn.Linear(size_width, width), nn.ReLU())
+        if options.sizes == "mlp":
+            self.project.extend([nn.Linear(width, width), nn.ReLU()])
+        if self.kind.endswith("attention"):
+            self.for_image = nn.MultiheadAttention(width, HEADS, batch_first=True)
+            self.for_text = nn.MultiheadAttention(width, HEADS, batch_first=True)
+
+    def forward(self, image: Tensor, sizes: Tensor) -> Tensor:
+        text = self.project(sizes)
+        if self.kind == "sum":
+            return image + text
+        if self.kind.endswith("attention"):
+            read = (text, image) if self.kind == "cross_attention" else (image, text)
+            image, text = (
+                image + _attend(self.for_image, read[0]),
+                text + _attend(self.for_text, read[1]),
+            )
+        return torch.cat([image, text], dim=1)
+
+
+def _attend(attention: nn.MultiheadAttention, token: Tensor) -> Tensor:
+    """With one token to attend to, its weight is 1 whatever the query: only the value is left."""
+    values = slice(2 * attention.embed_dim, None)
+    weight, bias = attention.in_proj_weight[values], attention.in_proj_bias[values]
+    return attention.out_proj(nn.functional.linear(token, weight, bias))
 
 
 def _swin_stages(options: LfpfOptions) -> tuple[nn.Module, int]:

@@ -1,16 +1,81 @@
 """Each family's settings, as they stand under `models.<name>.network` in params.yaml."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SerializeAsAny
 
 if TYPE_CHECKING:
     from sarship_models.networks.base import Network
 
+# Each family's options, in this package. These three stand apart from their networks, so that
+# reading params.yaml needs no torch.
+FAMILIES = {
+    "sarnet": "options:SarnetOptions",
+    "dpss": "options:DpssOptions",
+    "lfpf": "options:LfpfOptions",
+}
+NUMBERS = "numbers"
+
+
+@dataclass(frozen=True)
+class Dimensions:
+    classes: int
+    side_px: int  # of the images that the network gets
+    size_width: int  # of the vector that stands for an AIS size
+
 
 class Options(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
+    has_committee: ClassVar[bool] = False
 
+    family: str
+
+    @property
+    def polarisations(self) -> tuple[str, ...]:
+        return ("co_pol", "cross_pol")
+
+    @property
+    def resized_px(self) -> int | None:
+        """The side that chips are brought to, for a network that needs a certain one."""
+        return None
+
+    @property
+    def size_reader(self) -> str | None:
+        """For a network that takes AIS sizes: the BERT that reads them, or `NUMBERS`."""
+        return None
+
+    def for_polarisations(self, co_pol: bool, cross_pol: bool) -> Self | None:
+        """The form of this network for data with these polarisations, if there is one."""
+        return self
+
+    def untrained(self) -> Self:
+        """The same network, built without fetching any weights."""
+        return self
+
+    def describe(self) -> str:
+        return f"{self.family}, from scratch"
+
+    def build(self, dimensions: Dimensions) -> "Network":
+        raise NotImplementedError
+
+
+class SarnetOptions(Options):
+    has_committee = True
+
+    width: int = Field(default=32, ge=2, description="Channels of the first convolutions.")
+
+    def describe(self) -> str:
+        return "sarnet: a small CNN from scratch, with a linear model and trees on measured shape"
+
+    def build(self, dimensions: Dimensions) -> "Network":
+        from sarship_models.networks.sarnet import Sarnet
+
+        return Sarnet(self, dimensions.classes, dimensions.side_px)
+
+
+class BackboneOptions(Options):
     backbone: str = Field(description="A timm model name.")
     backbone_args: dict[str, int | float | list[int]] = Field(
         default={}, description="Passed to `timm.create_model`, to shrink a backbone."
@@ -22,30 +87,27 @@ class Options(BaseModel):
     input_px: int = Field(ge=32, description="The side of the square that the backbone sees.")
 
     @property
-    def polarisations(self) -> tuple[str, ...]:
-        return ("co_pol", "cross_pol")
+    def resized_px(self) -> int:
+        return self.input_px
 
-    @property
-    def size_reader(self) -> str | None:
-        """The BERT that reads AIS sizes, for a network that takes them."""
-        return None
+    def untrained(self) -> Self:
+        return self.model_copy(update={"pretrained": False})
 
-    def for_polarisations(self, co_pol: bool, cross_pol: bool) -> "Options | None":
-        """The form of this network for data with these polarisations, if there is one."""
-        raise NotImplementedError
-
-    def build(self, classes: int, text_width: int) -> "Network":
-        raise NotImplementedError
+    def describe(self) -> str:
+        start = "pretrained weights" if self.pretrained else "scratch"
+        return f"{self.family} on {self.backbone}, from {start}"
 
 
-class DpssOptions(Options):
-    family: Literal["dpss"]
+class DpssOptions(BackboneOptions):
     backbone: str = "mobilevitv2_100"
     input_px: int = Field(default=256, ge=32)
-    branches: Literal["auto", "dual", "co_pol", "cross_pol", "stacked"] = Field(
+    branches: Literal["auto", "dual", "co_pol", "cross_pol", "mixed", "stacked"] = Field(
         default="auto",
-        description="`auto` gives each polarisation in the data a branch. The last three are "
-        "the one-branch forms.",
+        description="`auto` gives each polarisation in the data a branch. The last four have one "
+        "branch; `mixed` trains on either polarisation at random, and predicts from co-pol.",
+    )
+    fusion: Literal["concatenation", "sum", "mean", "convolution"] = Field(
+        default="concatenation", description="How two branches' features are joined."
     )
 
     @property
@@ -53,47 +115,75 @@ class DpssOptions(Options):
         both = super().polarisations
         return (self.branches,) if self.branches in both else both
 
-    def for_polarisations(self, co_pol: bool, cross_pol: bool) -> "DpssOptions | None":
+    def for_polarisations(self, co_pol: bool, cross_pol: bool) -> Self | None:
         possible = {
             "dual": co_pol and cross_pol,
             "stacked": co_pol and cross_pol,
             "co_pol": co_pol,
             "cross_pol": cross_pol,
+            "mixed": co_pol or cross_pol,
         }
         for form, fits in possible.items():
             if fits and self.branches in ("auto", form):
                 return self.model_copy(update={"branches": form})
         return None
 
-    def build(self, classes: int, text_width: int) -> "Network":
+    def build(self, dimensions: Dimensions) -> "Network":
         from sarship_models.networks.dpss import DpssMobileVit
 
-        return DpssMobileVit(self, classes)
+        return DpssMobileVit(self, dimensions.classes)
 
 
-class LfpfOptions(Options):
-    family: Literal["lfpf"]
+class LfpfOptions(BackboneOptions):
     backbone: str = "swin_base_patch4_window7_224"
     input_px: int = Field(default=224, ge=32)
-    text_encoder: str = Field(
-        default="google-bert/bert-base-uncased",
-        description="The frozen BERT that reads the AIS size: a hub name or a folder.",
+    front_ends: Literal["both", "pauli", "texture", "co_pol", "cross_pol"] = Field(
+        default="both", description="What the Swins see. The last two are one plain polarisation."
     )
     pauli_bound: float = Field(
         default=0.15, ge=0, description="How far a Pauli weight may move from its start."
     )
+    sizes: Literal["bert", "mlp", "none"] = Field(
+        default="bert",
+        description="The AIS size is read as a sentence, as numbers, or not.",
+    )
+    text_encoder: str = Field(
+        default="google-bert/bert-base-uncased",
+        description="The frozen BERT: a hub name or a folder.",
+    )
+    fusion: Literal["cross_attention", "self_attention", "sum", "concatenation"] = Field(
+        default="cross_attention", description="How the image and the size are joined."
+    )
 
     @property
-    def size_reader(self) -> str:
-        return self.text_encoder
+    def polarisations(self) -> tuple[str, ...]:
+        both = super().polarisations
+        return (self.front_ends,) if self.front_ends in both else both
 
-    def for_polarisations(self, co_pol: bool, cross_pol: bool) -> "LfpfOptions | None":
-        return self if co_pol and cross_pol else None
+    @property
+    def size_reader(self) -> str | None:
+        return {"bert": self.text_encoder, "mlp": NUMBERS, "none": None}[self.sizes]
 
-    def build(self, classes: int, text_width: int) -> "Network":
+    def for_polarisations(self, co_pol: bool, cross_pol: bool) -> Self | None:
+        has = {"co_pol": co_pol, "cross_pol": cross_pol}
+        return self if all(has[name] for name in self.polarisations) else None
+
+    def build(self, dimensions: Dimensions) -> "Network":
         from sarship_models.networks.lfpf import LfpfMfn
 
-        return LfpfMfn(self, classes, text_width)
+        return LfpfMfn(self, dimensions.classes, dimensions.size_width)
 
 
-NetworkOptions = Annotated[DpssOptions | LfpfOptions, Field(discriminator="family")]
+def options_of(family: str) -> type[Options]:
+    return resolve_name(f"{__package__}.{FAMILIES[family]}")
+
+
+def _by_family(fields: object) -> object:
+    if not isinstance(fields, dict):
+        return fields
+    if fields.get("family") not in list(FAMILIES):
+        raise ValueError(f"`family` must be one of {', '.join(FAMILIES)}")
+    return options_of(fields["family"]).model_validate(fields)
+
+
+NetworkOptions = Annotated[SerializeAsAny[Options], BeforeValidator(_by_family)]

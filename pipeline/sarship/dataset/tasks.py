@@ -24,6 +24,8 @@ def in_scope(chips: pd.DataFrame, task: Task) -> pd.Series:
         scope &= chips["source"].isin(task.sources)
     if task.products:
         scope &= chips["product"].isin([product.upper() for product in task.products])
+    if task.polarisations:
+        scope &= chips["polarisations"].isin([each.upper() for each in task.polarisations])
     return scope
 
 

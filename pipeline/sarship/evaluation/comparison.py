@@ -65,19 +65,7 @@ def compare(trial: Trial, min_slice_ships: int, resamples: int = RESAMPLES) -> C
         )
 
     def difference(name: str, rows: np.ndarray, scores: np.ndarray) -> Difference:
-        gains = scores[:, 1] - scores[:, 0]
-        gain, low, high = interval(gains)
-        return Difference(
-            name=name,
-            ships=len(set(trial.ships[rows])),
-            incumbent=scores[0, 0],
-            challenger=scores[0, 1],
-            gain=gain,
-            low=low,
-            high=high,
-            p_no_gain=(1 + np.sum(gains[1:] <= 1e-9)) / len(gains),
-            p_no_loss=(1 + np.sum(gains[1:] >= -1e-9)) / len(gains),
-        )
+        return _difference(name, trial.ships[rows], scores)
 
     everything = np.ones(len(trial.actual), dtype=bool)
     matrices = confusions(everything)
@@ -99,4 +87,29 @@ def compare(trial: Trial, min_slice_ships: int, resamples: int = RESAMPLES) -> C
         overall=difference("macro-F1", everything, macro_f1.mean(axis=2)),
         balanced_accuracy=difference("balanced accuracy", everything, recall),
         slices=slices,
+    )
+
+
+def gain_in_macro_f1(
+    name: str, ships: np.ndarray, actual: np.ndarray, predicted: np.ndarray, classes: list[str]
+) -> Difference:
+    """`predicted` is (incumbent and challenger, conditions, chips)."""
+    matrices = resampled_confusions(ships, actual, predicted, len(classes))
+    return _difference(name, ships, macro(matrices).mean(axis=2))
+
+
+def _difference(name: str, ships: np.ndarray, scores: np.ndarray) -> Difference:
+    """`scores` is (the real value and then its resamples, incumbent and challenger)."""
+    gains = scores[:, 1] - scores[:, 0]
+    gain, low, high = interval(gains)
+    return Difference(
+        name=name,
+        ships=len(set(ships)),
+        incumbent=scores[0, 0],
+        challenger=scores[0, 1],
+        gain=gain,
+        low=low,
+        high=high,
+        p_no_gain=(1 + np.sum(gains[1:] <= 1e-9)) / len(gains),
+        p_no_loss=(1 + np.sum(gains[1:] >= -1e-9)) / len(gains),
     )

@@ -34,7 +34,7 @@ def evaluate(project: Project, params: Params, task: str) -> None:
     probabilities, unfamiliar = {}, {}
     for name in params.models:
         if not why_skipped(folder := project.model(task, name)):
-            predictor = Predictor.load(folder, scoring_device(params.compute))
+            predictor = Predictor.load(folder, scoring_device(params.compute).type)
             probabilities[name], unfamiliar[name] = score_chips(predictor, project.store, held_out)
             curves = pd.DataFrame(TrainingRecord.read(folder).curves)
             write_table(curves, out / "curves" / f"{name}.csv")

@@ -8,18 +8,31 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from sarship.dataset.columns import class_numbers, sensor_modes
+from sarship.dataset.columns import class_numbers, sensor_modes, sizes_m
 from sarship.dataset.split import used
-from sarship.evaluation.comparison import Comparison, Trial, compare
+from sarship.evaluation.comparison import (
+    VETO_ALPHA,
+    Comparison,
+    Difference,
+    Trial,
+    compare,
+    gain_in_macro_f1,
+)
 from sarship.evaluation.fairness import among, means_the_same, newest, unseen
-from sarship.evaluation.results import CHAMPION, MAJORITY, read_metrics, read_probabilities
+from sarship.evaluation.results import (
+    CHAMPION,
+    MAJORITY,
+    SIZE_ONLY,
+    read_metrics,
+    read_probabilities,
+)
 from sarship.evaluation.scoring import score_chips
 from sarship.evaluation.verdict import Evidence, Limit, Verdict
 from sarship.scores import excess_calibration_error, mean_macro_f1
 from sarship.settings.schema import Params
 from sarship.store import read_chips
 from sarship.training.record import TrainingRecord, read_seen
-from sarship_models.chip import RADIOMETRIES
+from sarship_models.chip import RADIOMETRIES, has_size
 from sarship_models.predictor import Predictor
 
 MIN_SHIPS = 10
@@ -121,10 +134,26 @@ def judge(
     won, verdict.reasons = read_comparison(
         verdict.comparison, court.params.gate.alpha, champion is None
     )
+    verdict.size_only = gain = _against_size_only(evidence, name)
+    if gain and gain.veto:
+        vetoes.append(f"With AIS size it is worse than the size alone: {gain.in_points()}.")
     verdict.reasons = vetoes + verdict.reasons
     if won and not vetoes:
         verdict.outcome = "held" if court.params.gate.mode == "review" else "promoted"
     return verdict, evidence
+
+
+def _against_size_only(evidence: Evidence, name: str) -> Difference | None:
+    """On the chips that have a size, if they are enough."""
+    known = has_size(sizes_m(evidence.chips))
+    chips, classes = evidence.chips[known], evidence.classes
+    if SIZE_ONLY not in evidence.probabilities or chips["ship"].nunique() < MIN_SHIPS:
+        return None
+    both = np.stack([evidence.probabilities[each][:1, known] for each in (SIZE_ONLY, name)])
+    ships, actual = chips["ship"].to_numpy(), class_numbers(chips, classes)
+    gain = gain_in_macro_f1(SIZE_ONLY, ships, actual, both.argmax(axis=3), classes)
+    gain.veto = gain.p_no_loss <= VETO_ALPHA
+    return gain
 
 
 def _obstacle(

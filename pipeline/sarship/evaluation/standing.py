@@ -10,7 +10,7 @@ from sarship.layout import Project
 class Standing(BaseModel):
     name: str  # in the registry
     champion: int | None
-    version: int  # of the run's best model
+    version: int  # of the run's challenger
     model: str
     verdict: str
     place: str  # which a person may have changed since the verdict

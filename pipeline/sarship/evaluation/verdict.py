@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from sarship.evaluation.comparison import Comparison
+from sarship.evaluation.comparison import Comparison, Difference
 
 Outcome = Literal["promoted", "held", "refused"]
 
@@ -28,6 +28,7 @@ class Verdict(BaseModel):
     notes: list[str] = []
     validation: dict[str, float] = {}  # macro-F1 of the challenger and the champion
     comparison: Comparison | None = None  # with the champion, or the majority class
+    size_only: Difference | None = None  # with AIS size, over the baseline that has nothing else
     limits: list[Limit] = []
 
 

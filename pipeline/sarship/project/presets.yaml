@@ -3,6 +3,9 @@ standard: {}
 
 quick:
   models:
+    sarnet:
+      network:
+        width: 16
     dpss:
       network:
         backbone: mobilevitv2_050

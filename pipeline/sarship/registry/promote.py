@@ -7,7 +7,8 @@ from pathlib import Path
 import pandas as pd
 from mlflow.entities import Run
 
-from sarship.dataset.split import SplitSummary
+from sarship.dataset.split import SplitSummary, read_split, used
+from sarship.evaluation.choice import choose_challenger
 from sarship.evaluation.results import read_metrics
 from sarship.evaluation.standing import Standing, write_standings
 from sarship.layout import MODEL_FILES, Project, registered_name
@@ -50,14 +51,20 @@ def _promote_task(
     registry: Registry, project: Project, params: Params, task: str
 ) -> Standing | None:
     metrics = read_metrics(project.evaluation(task))
-    records = [TrainingRecord.read(project.model(task, m)) for m in params.models if m in metrics]
+    records = {
+        m: TrainingRecord.read(project.model(task, m)) for m in params.models if m in metrics
+    }
     if not records:
         return None
-    name = registered_name(task, SplitSummary.read(project.split(task)).simulated)
+    summary = SplitSummary.read(project.split(task))
+    name = registered_name(task, summary.simulated)
     history = History(registry, name)
     history.apply_pending()
-    runs = {r.model_name: ensure_run(registry, project, params, name, r) for r in records}
-    best = max(records, key=lambda record: metrics[record.model_name]["validation_macro_f1"])
+    runs = {m: ensure_run(registry, project, params, name, r) for m, r in records.items()}
+    validation = used(read_split(project.split(task))).query("side == 'validation'")
+    best = records[
+        choose_challenger(project.evaluation(task), validation, summary.classes, list(records))
+    ]
 
     earlier = _earlier_verdict(history, best)
     event = earlier or _judge(registry, project, params, history, best, runs[best.model_name])

@@ -15,7 +15,7 @@ from sarship.evaluation.verdict import Evidence, Verdict
 from sarship.layout import Project
 from sarship.reports import charts
 from sarship.reports.page import render, thumbnails
-from sarship.scores import calibration_error, confusion, macro, per_class
+from sarship.scores import accuracy, calibration_error, confusion, macro, per_class
 from sarship.store import read_chips
 from sarship.tables.writing import as_csv
 from sarship.training.record import TrainingRecord, read_seen
@@ -45,7 +45,6 @@ def card_facts(project: Project, case: Case) -> dict[str, str]:
     manifest, seen = Manifest.read(folder), read_seen(folder)
     train, shape = seen[seen["side"] == "train"], manifest.preprocessing
     scores = read_metrics(project.evaluation(task))[record.model_name]
-    start = "from pretrained weights" if manifest.network.pretrained else "from scratch"
     return {
         "Use": f"Names the type of the ship at the centre of a {manifest.sensor} chip.",
         "Classes": ", ".join(manifest.classes),
@@ -53,7 +52,7 @@ def card_facts(project: Project, case: Case) -> dict[str, str]:
         f"{RADIOMETRIES[shape.radiometry]}, {shape.size_px} pixels a side"
         + (f" at {shape.pixel_m:.3g} m" if shape.framing == "ground" else "")
         + ("; AIS length and width where known." if manifest.uses_size else "; no AIS."),
-        "Network": f"{manifest.network.family} on {manifest.network.backbone}, {start}; "
+        "Network": f"{manifest.network.describe()}; "
         f"{record.parameters:,} parameters; epoch {record.kept_epoch} of {len(record.curves)}.",
         "Training data": f"{len(train):,} {'simulated ' * manifest.simulated}chips of "
         f"{train['ship'].nunique():,} ships.",
@@ -119,14 +118,13 @@ def model_review(project: Project, case: Case) -> str:
 
 
 def _scores(matrices: np.ndarray) -> dict[str, tuple[float, float, float]]:
-    f1 = macro(matrices)
-    accuracy = np.trace(matrices, axis1=-2, axis2=-1) / matrices.sum(axis=(-2, -1))
+    f1, right = macro(matrices), accuracy(matrices)
     return {
         "mean": interval(f1.mean(axis=1)),
         "with": interval(f1[:, 0]),
         "without": interval(f1[:, 1]),
-        "accuracy_with": interval(accuracy[:, 0]),
-        "accuracy_without": interval(accuracy[:, 1]),
+        "accuracy_with": interval(right[:, 0]),
+        "accuracy_without": interval(right[:, 1]),
     }
 
 

@@ -10,6 +10,7 @@ from ruamel.yaml import YAML, YAMLError
 
 from sarship.settings.schema import FORMAT, Params
 from sarship_models.errors import SarshipError, check_format
+from sarship_models.networks.options import FAMILIES, options_of
 
 
 def read_params(path: Path) -> Params:
@@ -32,12 +33,11 @@ def read_params(path: Path) -> Params:
 
 def _explain(fault: ErrorDetails) -> str:
     steps = [str(step) for step in fault["loc"] if step != "[key]"]
-    if "network" in steps[2:-2]:
-        del steps[steps.index("network", 2) + 1]  # pydantic adds the family here
     key = ".".join(steps)
     if fault["type"] == "extra_forbidden":
         schema = Params.model_json_schema()
         known = {k for part in (schema, *schema["$defs"].values()) for k in part["properties"]}
+        known |= {k for family in FAMILIES for k in options_of(family).model_fields}
         close = get_close_matches(steps[-1], known - {steps[-1]}, n=1)
         return f"unknown key `{key}`. " + (f"Did you mean `{close[0]}`?" if close else "Remove it.")
     if fault["type"] == "missing":

@@ -30,6 +30,13 @@ class Task(Section):
         default=[], description="Only these sources (`opensarship`, `fusar`, `chips`, `scenes`)."
     )
     products: list[str] = Field(default=[], description="Only these products, or all.")
+    polarisations: list[str] = Field(
+        default=[],
+        description="Only these polarisations, such as `HH` or `VV+VH`, or all.",
+    )
+    max_class_chips: int | None = Field(
+        default=None, ge=1, description="Use at most this many chips of a class, before any split."
+    )
     pixel_m: float = Field(default=10, gt=0, description="Chips are resampled to this spacing.")
     label_from: list[LabelColumn] = Field(
         default=["label", "detailed_label"],
@@ -112,6 +119,9 @@ class Model(Section):
         default=0.3,
         description="The least share of each class that trains without its AIS size. "
         "0 hides none, and lets a missing size give the class away.",
+    )
+    wrong_size: Share = Field(
+        default=0, description="The share of AIS sizes that training swaps for another chip's."
     )
     hide_polarisation: Share = Field(
         default=0.1, description="The share of chips that train on one polarisation."

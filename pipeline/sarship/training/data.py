@@ -6,11 +6,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from sarship.dataset.columns import sizes_m
-from sarship_models.chip import has_size
-
-# A model that sees fewer sizes than this cannot learn from them.
-MIN_VISIBLE_SIZE_SHARE = 0.1
+from sarship.training.sizes import MIN_VISIBLE_SIZE_SHARE, known_size_shares
 
 
 @dataclass(frozen=True)
@@ -27,7 +23,7 @@ def size_hiding(chips: pd.DataFrame, classes: list[str], least: float) -> Tensor
 
     Afterwards every class lacks a size equally often, so the lack says nothing of the class.
     """
-    known = pd.Series(has_size(sizes_m(chips))).groupby(chips["task_class"].to_numpy()).mean()
+    known = known_size_shares(chips)
     if least == 0:
         return torch.zeros(len(classes)) if known.any() else None
     visible = min(1 - least, known.min())

@@ -40,4 +40,4 @@ def uses_bf16(compute: Compute, model: Model, device: torch.device) -> bool:
         return pays and torch.cuda.is_bf16_supported(including_emulation=False)
     features = torch.cpu.get_capabilities()
     native = features.get("avx512_bf16") or features.get("amx_bf16")
-    return bool(native) and model.network.input_px >= MIN_CPU_BF16_PX
+    return bool(native) and (model.network.resized_px or 0) >= MIN_CPU_BF16_PX

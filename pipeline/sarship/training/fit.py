@@ -1,6 +1,7 @@
 """From a split's chips to a calibrated predictor. The test side is never read."""
 
 import logging
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -16,18 +17,30 @@ from sarship.training.checkpoint import Progress
 from sarship.training.data import Side, size_hiding
 from sarship.training.device import choose_device, uses_bf16
 from sarship.training.loop import run_epochs
+from sarship.training.sizes import with_wrong_sizes
 from sarship.training.step import Step
-from sarship_models.chip import has_size
 from sarship_models.classifier import Classifier
 from sarship_models.familiarity import Familiarity
 from sarship_models.manifest import Manifest
 from sarship_models.predictor import Predictor
 from sarship_models.preprocessing import Preprocessing
-from sarship_models.size_encoder import SizeEncoder
+from sarship_models.size_encoder import SizeEncoder, encode_sizes
 
 log = logging.getLogger(__name__)
-BERT_BASE_WIDTH = 768
 MAX_STATISTICS_CHIPS = 4096
+
+
+@dataclass(frozen=True)
+class Fitted:
+    predictor: Predictor
+    classifier: Classifier
+    progress: Progress
+
+    @property
+    def parameters(self) -> int:
+        committee = self.predictor.committee
+        own = sum(p.numel() for p in self.classifier.parameters())
+        return own + (committee.parameters if committee else 0)
 
 
 def fit(
@@ -38,11 +51,13 @@ def fit(
     compute: Compute,
     checkpoint: Path,
     title: str,
-) -> tuple[Predictor, Progress]:
+) -> Fitted:
     device = choose_device(compute)
-    chips = pd.concat([chips[chips["side"] == side] for side in ("train", "validation")])
-    is_train = (chips["side"] == "train").to_numpy()
-    cut, classes = int(is_train.sum()), sorted(chips.loc[is_train, "task_class"].unique())
+    sides = [chips[chips["side"] == side] for side in ("train", "validation")]
+    chips = pd.concat(
+        [with_wrong_sizes(side, settings.wrong_size, settings.seed) for side in sides]
+    )
+    cut, classes = len(sides[0]), sorted(sides[0]["task_class"].unique())
     hiding = size_hiding(chips[:cut], classes, settings.hide_size)
     encoder = None
     if reader := settings.network.size_reader:
@@ -50,20 +65,20 @@ def fit(
             log.info("%s: a class has almost no AIS sizes, so only the image is used.", title)
         else:
             encoder = SizeEncoder(reader)
-    text_width = encoder.bert[1].config.hidden_size if encoder else BERT_BASE_WIDTH
+    size_width = encoder.width if encoder else 1
 
     torch.manual_seed(settings.seed)
-    classifier = Classifier(settings.network, len(classes), text_width)
     preprocessing = preprocessing_for(task, settings)
+    classifier = Classifier(settings.network, len(classes), preprocessing.size_px, size_width)
     images = preprocessing(read_chips(store, chips))
-    _fit_statistics(classifier, images[:cut], sizes_m(chips[:cut]), encoder, settings)
+    sizes = encode_sizes(sizes_m(chips), encoder, size_width)
+    _fit_statistics(classifier, images[:cut], sizes[:cut], settings)
     classifier.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     balance = chips[["weight", "odds"]] if settings.balanced else np.ones((len(chips), 2))
     weights, odds = torch.tensor(np.array(balance), dtype=torch.float32).T
-    pixels, sizes = torch.from_numpy(images), classifier.encode_sizes(sizes_m(chips), encoder)
     labels = class_numbers(chips, classes)
-    tensors = [t.to(device) for t in (pixels, sizes, torch.tensor(labels), weights)] + [odds]
+    tensors = [torch.as_tensor(t, device=device) for t in (images, sizes, labels, weights)] + [odds]
     train, validation = Side(*(t[:cut] for t in tensors)), Side(*(t[cut:] for t in tensors))
     step = Step(
         classifier,
@@ -76,27 +91,34 @@ def fit(
     )
     progress = run_epochs(step, validation, checkpoint, title)
 
-    features, logits = classifier.infer(pixels, sizes)
-    with_size, without_size = (temperature(each[cut:], labels[cut:]) for each in logits)
+    features, logits = classifier.infer(images, sizes)
+    logits, committee = logits[:, cut:], None
+    if settings.network.has_committee:
+        from sarship.training.committee import fit_committee
+
+        committee, logits = fit_committee(chips, images, logits[1], classes, settings)
+    with_size, without_size = (temperature(each, labels[cut:]) for each in logits)
     manifest = Manifest(
         classes=classes,
         sensor=task.sensor,
         simulated=bool(chips["simulated"].any()),
         preprocessing=preprocessing,
         network=settings.network,
-        text_width=text_width,
-        uses_size=encoder is not None,
+        size_width=size_width,
+        uses_size=bool(encoder or (committee and committee.fleet)),
         temperatures=(with_size, without_size),
     )
-    familiarity = Familiarity.fit(images, features, is_train)
-    return Predictor(manifest, classifier, familiarity, encoder), progress
+    familiarity = Familiarity.fit(images, features, np.arange(len(chips)) < cut)
+    return Fitted(
+        Predictor(manifest, classifier, familiarity, encoder, committee), classifier, progress
+    )
 
 
 def preprocessing_for(task: Task, settings: Model) -> Preprocessing:
     """Never more pixels than the task's spacing or the network's input calls for."""
-    size_px = settings.network.input_px
-    if settings.framing != "resize":
-        size_px = max(8, min(size_px, round(settings.window_m / task.pixel_m)))
+    size_px = max(8, round(settings.window_m / task.pixel_m))
+    if resized_px := settings.network.resized_px:
+        size_px = resized_px if settings.framing == "resize" else min(size_px, resized_px)
     return Preprocessing(
         task.radiometry,
         size_px,
@@ -119,20 +141,16 @@ def temperature(logits: np.ndarray, labels: np.ndarray) -> float:
 
 
 def _fit_statistics(
-    classifier: Classifier,
-    images: np.ndarray,
-    sizes: np.ndarray,
-    encoder: SizeEncoder | None,
-    settings: Model,
+    classifier: Classifier, images: np.ndarray, sizes: np.ndarray, settings: Model
 ) -> None:
     some = images[:: len(images) // MAX_STATISTICS_CHIPS + 1]
     for channel in range(2):
         if (band := some[~np.isnan(some[:, channel, 0, 0]), channel]).size:
             classifier.pixel_mean[channel] = float(band.mean(dtype=float))
             classifier.pixel_std[channel] = max(float(band.std(dtype=float)), 1e-6)
-    if encoder and settings.standardise_text:
-        vectors = encoder(sizes[has_size(sizes)])
+    if sizes.any() and settings.standardise_text:
+        vectors = torch.from_numpy(sizes[sizes.any(axis=1)])
         spread = max(float(vectors.var(dim=0, correction=0).mean().sqrt()), 1e-2)
         # Centred on one, so that an average size is far from the zeros of an unknown one.
-        classifier.text_mean.copy_(vectors.mean(dim=0) - spread)
-        classifier.text_std.fill_(spread)
+        classifier.size_mean.copy_(vectors.mean(dim=0) - spread)
+        classifier.size_std.fill_(spread)

@@ -9,6 +9,7 @@ from sarship.settings.schema import Params
 from sarship.training.plan import Plan, plan_training
 from sarship.training.record import CHECKPOINT, RECORD, SEEN, SEEN_COLUMNS, SKIPPED, TrainingRecord
 from sarship_models.errors import SarshipError
+from sarship_models.manifest import FILE
 
 log = logging.getLogger(__name__)
 
@@ -40,19 +41,18 @@ def _carry_out(plan: Plan, project: Project, params: Params) -> None:
     from sarship.training.device import choose_device, process_count
     from sarship.training.fit import fit
     from sarship.training.processes import in_processes
-    from sarship_models.manifest import FILE
-    from sarship_models.predictor import WEIGHTS
 
     folder, task, compute = plan.folder, params.tasks[plan.task], params.compute
     batch_size = min(plan.settings.batch_size, (plan.chips["side"] == "train").sum())
-    predictor, progress = in_processes(
+    fitted = in_processes(
         process_count(compute, batch_size),
         choose_device(compute).type == "cuda",
         fit,
         *(plan.chips, project.store, task, plan.settings, compute, folder / CHECKPOINT),
         f"{plan.task}/{plan.model}",
     )
-    predictor.save(folder)
+    fitted.classifier.save(folder)
+    fitted.predictor.save(folder)
     plan.chips[SEEN_COLUMNS].to_parquet(folder / SEEN, index=False)
     record = TrainingRecord(
         task_name=plan.task,
@@ -62,10 +62,12 @@ def _carry_out(plan: Plan, project: Project, params: Params) -> None:
         split=params.split.model_dump(),
         data_hash=plan.data_hash,
         recipe_hash=plan.recipe_hash,
-        fingerprint=files_hash([folder / WEIGHTS, folder / FILE]),
-        parameters=sum(p.numel() for p in predictor.classifier.parameters()),
-        kept_epoch=progress.kept_epoch,
-        curves=progress.curves,
+        fingerprint=files_hash(
+            [folder / FILE, *set(folder.glob("*.safetensors")) - {folder / CHECKPOINT}]
+        ),
+        parameters=fitted.parameters,
+        kept_epoch=fitted.progress.kept_epoch,
+        curves=fitted.progress.curves,
     )
     # The record marks the model as finished, so it comes last and at once.
     partial = folder / "checkpoint.record"

@@ -1,0 +1,107 @@
+"""What can be measured on a chip without learning: its sea, its hull and its smear.
+
+Each polarisation is measured, and so is the dimmer of the two at each pixel, which keeps the
+hull and loses the speckle. Distances are in 64ths of the chip's side.
+"""
+
+from functools import cache
+from itertools import pairwise
+
+import numpy as np
+from scipy import ndimage
+
+RINGS = (0, 2, 3.5, 5, 7, 10, 14, 20)
+ARMS = (3, 8, 16, 32)
+# Where the hull's outline is drawn, from the sea's level (0) to the brightest pixel (1).
+LEVELS = (0.3, 0.5, 0.7, 0.92)
+NEAR = 6
+PIXELS_AT_ONCE = 2**18
+# Joins pixels that touch, but never two chips.
+TOUCHING = np.pad(np.ones((1, 3, 3), dtype=bool), ((1, 1), (0, 0), (0, 0)))
+
+
+def measure(images: np.ndarray) -> np.ndarray:
+    """A row for each of `Preprocessing`'s images. What needs a missing polarisation is NaN."""
+    step = max(1, PIXELS_AT_ONCE // images[0].size)
+    return np.concatenate([_measure(images[i : i + step]) for i in range(0, len(images), step)])
+
+
+def _measure(images: np.ndarray) -> np.ndarray:
+    count, _, side, _ = images.shape
+    sea, regions = _regions(side)
+    missing = np.isnan(images[:, :, 0, 0])
+    pixels = np.where(missing[..., None], 0, images.reshape(count, 2, -1)).astype(np.float32)
+    level, top = pixels[..., sea].mean(axis=2), pixels.max(axis=2)
+    contrast = np.maximum(top - level, 1e-6)
+    bands = (pixels - level[..., None]) / contrast[..., None]
+    both = np.where(missing.any(axis=1)[:, None], bands.sum(axis=1), bands.min(axis=1))
+    flat = np.concatenate([bands, both[:, None]], axis=1).reshape(3 * count, -1)
+    rows = np.hstack([flat @ regions, _speckle(flat, sea, side), _hulls(flat, side)])
+    rows = rows.reshape(count, 3, -1)
+    own = np.dstack([level, np.log(contrast), rows[:, :2]])
+    own[missing] = np.nan
+    return np.hstack([own.reshape(count, -1), rows[:, 2]]).astype(np.float32)
+
+
+def _speckle(flat: np.ndarray, sea: np.ndarray, side: int) -> np.ndarray:
+    """The sea's spread, its grain down and across, and its skew."""
+    waves = flat - flat[:, sea].mean(axis=1, keepdims=True)
+    waves *= sea
+    power = np.vecdot(waves, waves) + 1e-6
+    spread = np.sqrt(power / sea.sum())
+    grain = [np.vecdot(waves[:, step:], waves[:, :-step]) / power for step in (side, 1)]
+    skew = np.vecdot(waves * waves, waves) / power / spread
+    return np.column_stack([np.log(spread + 0.01), *grain, skew])
+
+
+def _hulls(flat: np.ndarray, side: int) -> np.ndarray:
+    """At each level, the area, axes and tilt of the blob at the centre, and how many there are."""
+    count, (down, across) = len(flat), _distances(side)
+    near = np.exp(-(down**2 + across**2) / (2 * NEAR**2))
+    smooth = _blur(side) @ flat.reshape(count, side, side) @ _blur(side).T
+    columns = []
+    for level in LEVELS:
+        bright = smooth > level
+        labels, blobs = ndimage.label(bright, TOUCHING)
+        chip, pixel = np.divmod(where := np.flatnonzero(bright), side * side)
+        blob = labels.ravel()[where]
+        owner = np.full(blobs + 1, count)
+        owner[blob] = chip
+        nearness = np.bincount(blob, near[pixel], blobs + 1)
+        chosen = np.zeros(count + 1, dtype=int)
+        by_nearness = nearness.argsort(kind="stable")
+        chosen[owner[by_nearness]] = by_nearness  # the last of each chip stays
+        chip, pixel = (each[blob == chosen[chip]] for each in (chip, pixel))
+        y, x, area = down[pixel], across[pixel], np.bincount(chip, minlength=count)
+        my, mx, yy, xx, xy = (
+            np.bincount(chip, each, count) / np.maximum(area, 1)
+            for each in (y, x, y * y, x * x, x * y)
+        )
+        yy, xx, xy = yy - my * my + 1 / 12, xx - mx * mx + 1 / 12, xy - mx * my
+        middle, half_gap = (yy + xx) / 2, np.hypot((yy - xx) / 2, xy)
+        sizes = [1 + area, middle - half_gap, middle + half_gap, yy, xx]
+        others = np.bincount(owner, minlength=count + 1)[:count]
+        columns += [*np.log(sizes), np.abs(xy) / np.sqrt(yy * xx), np.log1p(others)]
+    return np.column_stack(columns)
+
+
+@cache
+def _distances(side: int) -> np.ndarray:
+    return (np.indices((side, side)).reshape(2, -1) - (side - 1) / 2) * 64 / side
+
+
+@cache
+def _blur(side: int) -> np.ndarray:
+    return ndimage.gaussian_filter1d(np.eye(side, dtype=np.float32), 0.8 * side / 64, axis=0)
+
+
+@cache
+def _regions(side: int) -> tuple[np.ndarray, np.ndarray]:
+    """Where the sea is, and weights that average rings, and arms along azimuth and range."""
+    down, across = np.abs(_distances(side))
+    radius = np.hypot(down, across)
+    masks = [(near <= radius) & (radius < far) for near, far in pairwise(RINGS)]
+    for along, beside in ((down, across), (across, down)):
+        masks += [(beside < 3) & (near < along) & (along < far) for near, far in pairwise(ARMS)]
+    weights = np.array(masks) / np.maximum(np.sum(masks, axis=1, keepdims=True), 1)
+    return radius > RINGS[-1], weights.T.astype(np.float32)
