@@ -15,8 +15,7 @@ SECTIONS = {
     "quality": schema.Quality,
     "split": schema.Split,
     "models.<name>": schema.Model,
-    "models.<name>.network, with family: dpss": options.DpssOptions,
-    "models.<name>.network, with family: lfpf": options.LfpfOptions,
+    **{f"models.<name>.network, with family: {f}": options.options_of(f) for f in options.FAMILIES},
     "compute": schema.Compute,
     "gate": schema.Gate,
     "nightly": schema.Nightly,
@@ -38,7 +37,7 @@ def table(section: type[BaseModel]) -> str:
         if name == "family":
             continue
         default = "required" if field.is_required() else f"`{json.dumps(field.default)}`"
-        meaning = field.description or options.Options.model_fields[name].description
+        meaning = field.description or options.BackboneOptions.model_fields[name].description
         if get_origin(field.annotation) is Literal:
             meaning += f" One of {', '.join(f'`{each}`' for each in get_args(field.annotation))}."
         lines.append(f"| `{name}` | {default.replace(chr(34), '')} | {meaning} |")

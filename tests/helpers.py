@@ -40,6 +40,12 @@ SMALL_BERT = "google/bert_uncased_L-2_H-128_A-2"
 # Container ships, tankers and fishing boats: kinds that a tiny network learns in seconds.
 EASY_SHARES = (0, 0.34, 0, 0, 0.33, 0.33, 0, 0, 0)
 TASK = {"classes": {"cargo": [], "tanker": [], "fishing": []}}
+SARNET = {
+    "network": {"family": "sarnet", "width": 8},
+    "window_m": 320,
+    "epochs": 8,
+    "learning_rate": 0.005,
+}
 CNN = {
     "network": {"family": "dpss", "backbone": "test_resnet", "pretrained": False, "input_px": 32},
     "window_m": 320,
@@ -118,7 +124,7 @@ def make_project(root, chips=200, models=None, tasks=None):
     if chips:
         write_chips(project.data / "chips" / "first", chips)
     tasks = {"sentinel1": TASK} if tasks is None else tasks
-    replace_section(project, tasks=tasks, models=models or {"cnn": CNN})
+    replace_section(project, tasks=tasks, models=models or {"sarnet": SARNET})
     return project
 
 

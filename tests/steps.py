@@ -16,7 +16,7 @@ def make_step(fields, device="cpu", bf16=False, cuda_graph=False):
     settings = Model.model_validate(fields | {"batch_size": 4})
     tensors = torch.randn(8, 2, 32, 32), torch.randn(8, 16), torch.arange(8) % 3, torch.rand(8)
     side = Side(*(t.to(device) for t in tensors), torch.ones(8))
-    classifier = Classifier(settings.network, 3, 16).to(device)
+    classifier = Classifier(settings.network, 3, 32, 16).to(device)
     return Step(classifier, side, settings, SHAPE, torch.zeros(3), bf16, cuda_graph)
 
 

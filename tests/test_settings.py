@@ -14,9 +14,10 @@ STANDARD = (ROOT / "params.yaml").read_text()
         (
             "learning_rate:",
             "learnig_rate:",
-            "`models.dpss.learnig_rate`. Did you mean `learning_rate`",
+            "`models.sarnet.learnig_rate`. Did you mean `learning_rate`",
         ),
         ("backbone:", "backbon:", "`models.dpss.network.backbon`. Did you mean `backbone`"),
+        ("family: dpss", "family: dpps", "`models.dpss.network`.*one of sarnet, dpss"),
         ("gate:", "gat:", "`gat`. Did you mean `gate`"),
         ("epochs: 100", "epochs: -1", "`models.dpss.epochs` is -1"),
         ("  dpss:", "  my model; rm:", "not a usable name"),
@@ -42,9 +43,10 @@ def test_presets(tmp_path):
         read_params(create_project(tmp_path / name, name, sample=False).params)
         for name in ("quick", "standard", "paper")
     )
-    assert {m.network.family for m in quick.models.values()} == {"dpss", "lfpf"}
+    assert [m.network.family for m in quick.models.values()] == ["sarnet", "dpss", "lfpf"]
     assert standard.split.by == "ship"
-    assert all(m.network.pretrained and m.framing == "ground" for m in standard.models.values())
+    assert all(m.framing == "ground" for m in standard.models.values())
+    assert all(standard.models[name].network.pretrained for name in ("dpss", "lfpf"))
     assert paper.split.by == "chip"
     assert [m.network for m in paper.models.values()] == [
         m.network for m in standard.models.values()

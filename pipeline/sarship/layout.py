@@ -94,6 +94,9 @@ class Project:
     def review(self, task: str) -> Path:
         return self.reports / f"model-review-{task}.html"
 
+    def study(self, name: str) -> Path:
+        return self.reports / "studies" / name
+
     def imported_split(self, task: str) -> Path:
         return self.root / "splits" / f"{task}.csv"
 

@@ -8,11 +8,12 @@ from sarship.training.data import Side
 from sarship.training.step import Step
 from sarship_models.classifier import Classifier
 from sarship_models.errors import SarshipError
-from sarship_models.networks.options import DpssOptions
+from sarship_models.networks.options import Dimensions, DpssOptions
 from sarship_models.preprocessing import Preprocessing
-from sarship_models.size_encoder import SizeEncoder, sentence
+from sarship_models.size_encoder import SizeEncoder, encode_sizes, sentence
 
 STANDARD = read_params(ROOT / "params.yaml").models
+DIMENSIONS = Dimensions(classes=7, side_px=64, size_width=1)
 SIZES = np.array([[292, 45], [100, 20]], dtype=float)
 
 
@@ -24,8 +25,8 @@ def full_size_step(name, encoder=None):
     """The standard preset's network after real steps, and its weights before."""
     torch.manual_seed(0)
     settings = STANDARD[name].model_copy(update={"hide_polarisation": 0})
-    classifier = Classifier(settings.network.model_copy(update={"pretrained": False}), 6, 768)
-    sizes = classifier.encode_sizes(SIZES, encoder)
+    classifier = Classifier(settings.network.untrained(), 6, 64, 768)
+    sizes = torch.from_numpy(encode_sizes(SIZES, encoder, 768))
     side = Side(
         torch.randn(2, 2, 64, 64), sizes, torch.tensor([0, 5]), torch.ones(2), torch.ones(2)
     )
@@ -56,17 +57,21 @@ def test_dpss_in_full():
 def test_lfpf_in_full_with_the_real_bert():
     encoder = SizeEncoder(STANDARD["lfpf"].network.text_encoder)
     network, before = full_size_step("lfpf", encoder)
-    assert (count(network.pauli), count(network.texture)) == (6, 29)
-    assert count(network.pauli_swin) == count(network.texture_swin) == 59_436_664
-    assert count(network.project) == 393_728
-    assert count(network.image_reads_text, network.text_reads_image, network.head) == 2_629_126
+    assert list(map(count, network.front_ends.values())) == [6, 29]
+    assert list(map(count, network.swins.values())) == [59_436_664] * 2
+    assert count(network.fusion.project) == 393_728
+    assert count(network.fusion.for_image, network.fusion.for_text, network.head) == 2_629_126
     bert = encoder.bert[1]
     assert round(count(bert) / 1e6, 2) == 109.48
     assert not any(p.requires_grad for p in bert.parameters())
     assert unlearnt(network, before) == []
-    # With one token a side every attention weight is 1, so only the values learn.
-    queries, keys, values = network.image_reads_text.in_proj_weight.grad.abs().chunk(3)
-    assert max(queries.max(), keys.max()) < 1e-4 * values.max()
+    image, text = torch.randn(2, 512), network.fusion.project(sizes := torch.randn(2, 768))
+    query, token = image[:, None], text[:, None]
+    as_published = [
+        query + network.fusion.for_image(query, token, token)[0],
+        token + network.fusion.for_text(token, query, query)[0],
+    ]
+    assert torch.allclose(network.fusion(image, sizes), torch.cat(as_published, 2)[:, 0], atol=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -74,7 +79,7 @@ def test_lfpf_in_full_with_the_real_bert():
 )
 def test_one_branch_forms(form, reads):
     options = DpssOptions(family="dpss", pretrained=False, branches=form)
-    network, images = options.build(7, 768), torch.randn(2, 2, 64, 64, requires_grad=True)
+    network, images = options.build(DIMENSIONS), torch.randn(2, 2, 64, 64, requires_grad=True)
     network(images, None).square().sum().backward()
     assert len(network.branches) == 1
     assert (images.grad.abs().sum(dim=(0, 2, 3)) > 0).int().tolist() == reads
@@ -93,7 +98,7 @@ def test_bert_reads_each_size_once():
     encoder.bert[1].register_forward_hook(lambda _, __, out: read.append(len(out[0])))
     first, again = encoder(SIZES[[0, 1, 0, 0]]), encoder(SIZES)
     assert read == [2]
-    assert torch.equal(first[:2], again) and not torch.equal(*again)
+    assert np.array_equal(first[:2], again) and not np.array_equal(*again)
 
 
 def test_pretrained_weights_are_loaded_from_a_file(tmp_path):
@@ -102,13 +107,15 @@ def test_pretrained_weights_are_loaded_from_a_file(tmp_path):
 
     source = timm.create_model("mobilevitv2_050")
     save_file(source.state_dict(), path := str(tmp_path / "weights.safetensors"))
-    network = DpssOptions(family="dpss", backbone="mobilevitv2_050", pretrained=path).build(3, 768)
+    network = DpssOptions(family="dpss", backbone="mobilevitv2_050", pretrained=path).build(
+        DIMENSIONS
+    )
     for branch in network.branches:
         assert torch.allclose(branch.stem.conv.weight, source.stem.conv.weight.sum(1, keepdim=True))
 
 
 def test_weights_that_cannot_be_had_name_the_setting(tmp_path):
     with pytest.raises(SarshipError, match=r"cannot be had.*`network\.pretrained`"):
-        DpssOptions(family="dpss", pretrained=str(tmp_path / "none.safetensors")).build(3, 768)
+        DpssOptions(family="dpss", pretrained=str(tmp_path / "none.safetensors")).build(DIMENSIONS)
     with pytest.raises(SarshipError, match=r"`network\.text_encoder`"):
         SizeEncoder(str(tmp_path))(SIZES)

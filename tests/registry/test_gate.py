@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from helpers import (
     CNN,
+    SARNET,
     TASK,
     call,
     editing,
@@ -16,6 +17,7 @@ from helpers import (
 )
 
 from sarship.dataset.split import read_split
+from sarship.evaluation.choice import choose_challenger
 from sarship.evaluation.standing import read_standings
 from sarship.registry import trial
 from sarship.settings.file import update_params
@@ -55,7 +57,7 @@ def test_a_first_model_trained_on_shuffled_labels_is_refused(tmp_path):
 
 
 def test_a_new_split_is_judged_on_ships_that_neither_model_saw(promoted, cases):
-    champion_saw = set(read_seen(promoted.model("sentinel1", "cnn"))["ship"])
+    champion_saw = set(read_seen(promoted.model("sentinel1", "sarnet"))["ship"])
     write_chips(promoted.data / "chips/second", 100, seed=1)
     update_params(promoted.params, {"split": {"seed": 1}})
     run_stages(promoted)
@@ -134,6 +136,33 @@ def test_evaluation_holds_every_held_out_chip_under_both_conditions(promoted_ori
     groups = predictions.groupby(["model", "condition"])["chip_id"].agg(set).to_dict()
     assert groups == {
         (model, condition): set(held_out["chip_id"])
-        for model in ("cnn", "majority class", "size only")
+        for model in ("sarnet", "majority class", "size only")
         for condition in ("with_ais", "without_ais")
     }
+
+
+def test_a_model_that_is_worse_than_the_size_alone_is_refused(tmp_path):
+    """The sizes give every label away, and the images are hard."""
+    project = make_project(tmp_path, chips=0, models={"cnn": CNN})
+    write_chips(project.data / "chips/first", 300, shares=(0.34, 0, 0, 0, 0.33, 0.33, 0, 0, 0))
+    with editing(project.data / "chips/first/labels.csv") as table:
+        table["length_m"], table["width_m"] = 50 + 50 * pd.factorize(table["label"])[0], 12
+    standing = run_stages(project)["sentinel1"]
+    assert standing.champion is None and "beats the majority class" in standing.reason
+    assert "worse than the size alone" in standing.reason
+    replace_section(project, models={"cnn": CNN, "sarnet": SARNET})
+    standing = run_stages(project)["sentinel1"]
+    assert (standing.model, standing.verdict) == ("sarnet", "promoted")
+
+
+def test_the_first_model_is_the_challenger_unless_another_is_clearly_better(tmp_path):
+    chips = pd.DataFrame({"chip_id": range(100), "ship": range(100), "task_class": ["a", "b"] * 50})
+    is_a = (chips["task_class"] == "a").to_numpy()
+    pd.concat(
+        chips.assign(model=name, condition=condition, p_a=said * 1.0, p_b=1.0 - said)
+        for name, wrong in {"first": 30, "lucky": 28, "better": 10}.items()
+        for said in [is_a ^ (np.arange(100) < wrong)]
+        for condition in ("with_ais", "without_ais")
+    ).to_parquet(tmp_path / "predictions.parquet")
+    assert choose_challenger(tmp_path, chips, ["a", "b"], ["first", "lucky"]) == "first"
+    assert choose_challenger(tmp_path, chips, ["a", "b"], ["first", "better", "lucky"]) == "better"

@@ -156,7 +156,7 @@ def test_a_moved_project_keeps_its_models(tmp_path):
 
 
 def test_what_mlflow_holds(promoted):
-    record = TrainingRecord.read(promoted.model("sentinel1", "cnn"))
+    record = TrainingRecord.read(promoted.model("sentinel1", "sarnet"))
     with connect(promoted) as registry:
         client = registry.client
         version = client.get_model_version_by_alias("sentinel1", "champion")

@@ -43,7 +43,7 @@ def test_the_pages_open_offline_and_keep_names_as_text(promoted):
     verdict = quality.partition("Rows in and out")[0]
     assert "300 of 301 chips were kept" in verdict and "mostly no data (1)" in verdict
     assert "Drift in sea, co-pol" in verdict and "implausible length" in verdict
-    assert "champion: cnn, version 1" in review and "size only" in review
+    assert "champion: sarnet, version 1" in review and "size only" in review
     assert "failed" in chips and "At least half of each polarisation holds data" in chips
     assert "passed" in ais and "failed" not in ais
 

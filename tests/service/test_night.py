@@ -43,7 +43,11 @@ def relabel(project):
             "drifted (sea, co-pol",
         ),
         (lambda p: update_params(p.params, {"split": {"balance": "none"}}), True, "settings"),
-        (lambda p: update_params(p.params, {"models": {"cnn": {"epochs": 9}}}), True, "settings"),
+        (
+            lambda p: update_params(p.params, {"models": {"sarnet": {"epochs": 9}}}),
+            True,
+            "settings",
+        ),
         (relabel, True, "1 of its chips were relabelled"),
     ],
 )
@@ -52,7 +56,7 @@ def test_what_calls_for_retraining(promoted, change, trains, reason):
     run_data_stages(promoted)
     params = read_params(promoted.params)
     decision = reason_to_train(
-        promoted, params, plan_training(promoted, params, "sentinel1", "cnn")
+        promoted, params, plan_training(promoted, params, "sentinel1", "sarnet")
     )
     assert decision[0] == trains and reason in decision[1]
 
@@ -62,8 +66,8 @@ def test_a_workers_entry_is_checked_and_cleaning_keeps_what_a_champion_needs(
 ):
     monkeypatch.setenv("SARSHIP_REMOTE", str(tmp_path / "remote"))
     monkeypatch.setenv("SARSHIP_WORKDIR", str(tmp_path / "worker"))
-    champion = TrainingRecord.read(promoted.model("sentinel1", "cnn"))
-    update_params(promoted.params, {"models": {"cnn": {"epochs": 1}}})
+    champion = TrainingRecord.read(promoted.model("sentinel1", "sarnet"))
+    update_params(promoted.params, {"models": {"sarnet": {"epochs": 1}}})
     reproduce(promoted, "split")
     (job,), _ = night.hand_out(promoted)
     with pytest.raises(SarshipError, match="another sarship"):
@@ -71,11 +75,11 @@ def test_a_workers_entry_is_checked_and_cleaning_keeps_what_a_champion_needs(
     entries = {job["stage"]: run_job(job)}
 
     lock = (promoted.root / "dvc.lock").read_bytes()
-    update_params(promoted.params, {"models": {"cnn": {"epochs": 2}}})
+    update_params(promoted.params, {"models": {"sarnet": {"epochs": 2}}})
     with pytest.raises(SarshipError, match="other inputs"):
         night.take_back(promoted, entries)
     assert (promoted.root / "dvc.lock").read_bytes() == lock
-    update_params(promoted.params, {"models": {"cnn": {"epochs": 1}}})
+    update_params(promoted.params, {"models": {"sarnet": {"epochs": 1}}})
     night.take_back(promoted, entries)
     assert night.hand_out(promoted, force=True)[0] == []
 
@@ -84,7 +88,7 @@ def test_a_workers_entry_is_checked_and_cleaning_keeps_what_a_champion_needs(
     night.finish(promoted)
     withdrawn = (promoted.data / "chips/first/0_vv.tif").read_bytes()
     (promoted.data / "chips/first/0_vv.tif").unlink()
-    update_params(promoted.params, {"models": {"cnn": {"epochs": 2}}})
+    update_params(promoted.params, {"models": {"sarnet": {"epochs": 2}}})
     reproduce(promoted)
     night.finish(promoted)
 
@@ -107,4 +111,4 @@ def test_a_workers_entry_is_checked_and_cleaning_keeps_what_a_champion_needs(
         call(promoted, "registry", "approve", "--version", "2", "--force")
     shutil.rmtree(promoted.root / "outputs")
     shell(promoted.root, "dvc", "checkout", "train", "ingest")
-    assert TrainingRecord.read(promoted.model("sentinel1", "cnn")) != champion
+    assert TrainingRecord.read(promoted.model("sentinel1", "sarnet")) != champion

@@ -14,7 +14,7 @@ import mlflow
 import pandas as pd
 import psutil
 import pytest
-from helpers import CNN, ROOT, call, make_project, shell, wait_for, webhook, write_chips
+from helpers import ROOT, SARNET, call, make_project, shell, wait_for, webhook, write_chips
 from stack import Stack, compose_config, listening, programs
 
 from sarship.hashing import files_hash
@@ -177,7 +177,7 @@ def test_night_2_trains_nothing_and_a_new_scene_is_published(service):
     assert published["dark_ship"].sum() == 1 and set(published["model"]) == {"models:/sentinel1/1"}
     run = service.night()
     assert service.reasons(run) == [
-        "train@sentinel1-cnn is not trained. Its chips and settings are unchanged."
+        "train@sentinel1-sarnet is not trained. Its chips and settings are unchanged."
     ]
     assert len(service.events()) == 2
 
@@ -198,12 +198,12 @@ def test_night_3_judges_a_challenger_and_the_first_model_can_be_rebuilt(service,
     shell(clone.root, "dvc", "pull", "data.dvc")
     call(clone, "prepare")
     shell(clone.root, "dvc", "repro", "train")
-    assert TrainingRecord.read(clone.model("sentinel1", "cnn")).fingerprint == first.fingerprint
+    assert TrainingRecord.read(clone.model("sentinel1", "sarnet")).fingerprint == first.fingerprint
 
 
 def test_drill_1_the_worker_is_killed_during_training(service):
     airflow, stack = service.airflow, service.stack
-    update_params(service.project.params, {"models": {"cnn": {"epochs": 60}}})
+    update_params(service.project.params, {"models": {"sarnet": {"epochs": 60}}})
     run = airflow.trigger("nightly")
     wait_for(lambda: service.bucket.list("checkpoints/"), every=0.5)
     stack.kill("cpu-worker")
@@ -212,7 +212,7 @@ def test_drill_1_the_worker_is_killed_during_training(service):
     (train,) = airflow.tasks(airflow.end_of(run), "train")
     assert train["try_number"] == 2 and "resuming after epoch" in airflow.log(run, train)
     assert service.bucket.list("checkpoints/") == {}
-    update_params(service.project.params, {"models": {"cnn": {"epochs": CNN["epochs"]}}})
+    update_params(service.project.params, {"models": {"sarnet": {"epochs": SARNET["epochs"]}}})
     service.check()
 
 
@@ -271,7 +271,7 @@ def test_drill_4_a_corrupt_archive_and_garbage_ais_arrive(service):
 
 def test_drill_5_two_runs_start_at_once(service):
     airflow, events = service.airflow, len(service.events())
-    update_params(service.project.params, {"models": {"cnn": {"seed": 1}}})
+    update_params(service.project.params, {"models": {"sarnet": {"seed": 1}}})
     runs = [airflow.trigger("nightly"), airflow.trigger("nightly")]
     one, two = sorted(
         (airflow.ask(airflow.end_of(run)) for run in runs), key=lambda run: run["start_date"]

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 import torch
 import torch.nn.functional as F
-from helpers import CNN, LFPF
+from helpers import CNN, LFPF, SARNET
 from steps import SHAPE, make_step
 from torch.utils._python_dispatch import TorchDispatchMode
 
@@ -27,7 +27,7 @@ class Recorder(TorchDispatchMode):
         return function(*args, **(kwargs or {}))
 
 
-@pytest.mark.parametrize("fields", [CNN, CNN | {"augment": "paper", "loss": "focal"}, LFPF])
+@pytest.mark.parametrize("fields", [CNN, CNN | {"augment": "paper", "loss": "focal"}, LFPF, SARNET])
 def test_a_step_has_what_a_cuda_graph_needs(fields):
     """The same operations on the same shapes each time, and no value passed through the host."""
     step = make_step(fields, bf16=True)

@@ -4,7 +4,7 @@ import time
 
 import numpy as np
 import pytest
-from helpers import BIN, CNN, LFPF, editing, make_project, run_data_stages, sea, shell, tiff
+from helpers import BIN, CNN, LFPF, SARNET, editing, make_project, run_data_stages, sea, shell, tiff
 
 from sarship.dataset.split import read_split, used
 from sarship.evaluation.scoring import score_chips
@@ -38,7 +38,7 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
 
 
 def test_the_test_side_and_row_order_leave_no_trace_in_a_model(tmp_path):
-    project = make_project(tmp_path, chips=80, models={"cnn": CNN | {"epochs": 2}})
+    project = make_project(tmp_path, chips=80, models={"cnn": SARNET | {"epochs": 2}})
     before = trained(project)
     for i, chip_id in enumerate(
         read_split(project.split("sentinel1")).query("side == 'test'")["chip_id"]
@@ -77,7 +77,7 @@ def test_withholding_the_size_does_not_push_toward_fishing(tmp_path):
 
 
 def test_missing_weights_name_the_models_own_setting(tmp_path):
-    project = make_project(tmp_path, chips=80)
+    project = make_project(tmp_path, chips=80, models={"cnn": CNN})
     update_params(project.params, {"models": {"cnn": {"network": {"pretrained": "none.bin"}}}})
     with pytest.raises(SarshipError, match=r"`models\.cnn\.network\.pretrained`"):
         trained(project)

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import typer
 
-from sarship.cli import ais, chips, project, registry, scan, service, split, stage
+from sarship.cli import ais, chips, project, registry, scan, service, split, stage, study
 from sarship_models.errors import SarshipError, Unavailable
 
 app = typer.Typer(
@@ -25,6 +25,7 @@ for command in (
     ais.ais,
     ais.match,
     scan.scan,
+    study.study,
     project.prepare,
 ):
     app.command()(command)

@@ -93,7 +93,10 @@ def label_for_task(chips: pd.DataFrame, task: Task) -> pd.DataFrame:
     }
     set_aside = np.select(list(reasons.values()), list(reasons), UNKNOWN_LABEL)
     table = chips.assign(task_class=classes, set_aside=pd.array(set_aside, dtype="str"))
-    table = table.drop(columns="excluded").sort_values("pixel_hash")
+    return with_class_cap(table.drop(columns="excluded").sort_values("pixel_hash"), task)
+
+
+def with_class_cap(table: pd.DataFrame, task: Task) -> pd.DataFrame:
     if task.max_class_chips:
         # In the order of their hashes, which is as good as a random one.
         place = table[table["set_aside"] == ""].groupby("task_class").cumcount()

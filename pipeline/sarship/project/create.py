@@ -2,6 +2,7 @@
 
 import shutil
 from pathlib import Path
+from typing import Any
 
 from sarship.layout import DATA_FOLDERS, Project
 from sarship.project.links import refresh_links
@@ -42,9 +43,7 @@ def create_project(root: Path, preset: str, sample: bool) -> Project:
         with (root / name).open("ab") as file:
             file.write(b"\n" * bool(file.tell()) + (TEMPLATE / source).read_bytes())
     _forget_checkout_data(project)
-    update_params(
-        project.params, round_trip_yaml().load(TEMPLATE.with_name("presets.yaml"))[preset]
-    )
+    update_params(project.params, preset_changes(preset))
     for folder in DATA_FOLDERS:
         (project.data / folder).mkdir(parents=True, exist_ok=True)
     if sample:
@@ -56,6 +55,10 @@ def create_project(root: Path, preset: str, sample: bool) -> Project:
         git(root, "add", "--force", *FILES)
         git(root, "commit", "--no-gpg-sign", "--no-verify", "-m", "Start a sarship project")
     return project
+
+
+def preset_changes(preset: str) -> dict[str, Any]:
+    return round_trip_yaml().load(TEMPLATE.with_name("presets.yaml"))[preset]
 
 
 def _forget_checkout_data(project: Project) -> None:

@@ -4,6 +4,7 @@ import tempfile
 import time
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import mlflow
 import pandas as pd
@@ -26,10 +27,8 @@ def ensure_run(
     registry: Registry, project: Project, params: Params, name: str, record: TrainingRecord
 ) -> Run:
     client, experiment = registry.client, registry.experiment(name)
-    for run in client.search_runs([experiment], f"tags.fingerprint = '{record.fingerprint}'"):
-        if run.info.status == "FINISHED":
-            return run
-        client.delete_run(run.info.run_id)  # left half written by a kill
+    if run := registry.finished_run(experiment, f"tags.fingerprint = '{record.fingerprint}'"):
+        return run
 
     folder = project.model(record.task_name, record.model_name)
     commit, simulated = (
@@ -55,7 +54,7 @@ def ensure_run(
         client.log_batch(
             run_id,
             metrics=_metrics(project, record),
-            params=[Param(key, str(value)) for key, value in _flat(settings).items()],
+            params=[Param(key, str(value)) for key, value in flat(settings).items()],
         )
         with tempfile.TemporaryDirectory() as scratch:
             # MLflow keeps the name of the folder that it is given.
@@ -100,8 +99,8 @@ def _metrics(project: Project, record: TrainingRecord) -> list[Metric]:
         for key, value in point.items()
         if key != "epoch"
     ]
-    return curves + [Metric(key, value, now, 0) for key, value in _flat(scores).items()]
+    return curves + [Metric(key, value, now, 0) for key, value in flat(scores).items()]
 
 
-def _flat(nested: dict[str, object]) -> dict[str, float]:
+def flat(nested: dict[str, Any]) -> dict[str, Any]:
     return pd.json_normalize(nested).to_dict("records")[0]

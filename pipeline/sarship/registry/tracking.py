@@ -10,6 +10,7 @@ from typing import Any
 
 import mlflow
 from filelock import FileLock
+from mlflow.entities import Run
 from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
@@ -40,6 +41,14 @@ class Registry:
         if found.lifecycle_stage == "deleted":
             self.client.restore_experiment(found.experiment_id)
         return str(found.experiment_id)
+
+    def finished_run(self, experiment: str, condition: str) -> Run | None:
+        """One that a kill left half written is deleted."""
+        for run in self.client.search_runs([experiment], condition):
+            if run.info.status == "FINISHED":
+                return run
+            self.client.delete_run(run.info.run_id)
+        return None
 
     def names(self) -> list[str]:
         found = pages(self.client.search_registered_models, filter_string="tags.sarship = 'true'")

@@ -1,0 +1,1 @@
+"""`sarship study`: many runs of the pipeline's own stages, and their tables."""

@@ -1,0 +1,122 @@
+"""One row under one seed: the split, train and evaluate stages, in a project of its own."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+from pydantic import BaseModel
+from sklearn.metrics import roc_auc_score
+
+from sarship.dataset.match import with_class_cap
+from sarship.dataset.split import read_split, split, used
+from sarship.dataset.tasks import in_scope
+from sarship.evaluation.evaluate import evaluate
+from sarship.evaluation.results import SIZE_ONLY, read_metrics
+from sarship.hashing import short_hash
+from sarship.layout import Project
+from sarship.settings.schema import Params
+from sarship.store import read_chips
+from sarship.study.design import Row, changed
+from sarship.tables.writing import write_table
+from sarship.training.plan import LEARNT_FROM, Plan, plan_training
+from sarship.training.sizes import with_wrong_sizes
+from sarship.training.train import train
+from sarship_models.predictor import Predictor
+
+MODEL = "studied"
+LEFT_OUT = "left out by the study"
+
+
+class Result(BaseModel):
+    key: str
+    scores: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Trial:
+    row: Row
+    seed: int
+    place: Project
+    params: Params
+    plan: Plan
+    key: str  # of the data, the settings and the training code
+    chips: dict[str, int]  # by class, on all sides
+    skipped: str
+
+    def stored_scores(self) -> dict[str, float] | None:
+        if not (path := self.place.root / "result.json").is_file():
+            return None
+        result = Result.model_validate_json(path.read_bytes())
+        return result.scores if result.key == self.key else None
+
+
+def prepare_trial(project: Project, params: Params, row: Row, seed: int, store: Path) -> Trial:
+    """Trials with the same settings share a folder, whichever study asks for them."""
+    assert row.task is not None
+    params = params.model_copy(
+        update={
+            "tasks": {row.data: row.task},
+            "split": changed(row.split, {"seed": row.split.seed + seed}),
+            "models": {MODEL: changed(row.model, {"seed": row.model.seed + seed})},
+        }
+    )
+    settings = params.model_dump_json(include={"tasks", "split", "models"})
+    place = Project(store.parent / short_hash(settings, row.left_out))
+    matched = pd.read_parquet(project.matched / f"{row.data}.parquet")
+    matched = with_class_cap(matched[in_scope(matched, row.task)], row.task)
+    left_out = (matched["task_class"] == row.left_out) & (matched["set_aside"] == "")
+    matched.loc[left_out, "set_aside"] = LEFT_OUT
+    write_table(matched, place.matched / f"{row.data}.parquet")
+    if not place.store.is_symlink():
+        place.store.symlink_to(Path("../..", store.name))
+    split(place, row.data, params.split)
+
+    table = read_split(place.split(row.data))
+    # Training makes its own sides' sizes wrong. The paper's test sizes are as wrong.
+    test = with_wrong_sizes(table.query("side == 'test'"), row.model.wrong_size, seed)
+    table.loc[test.index, ["length_m", "width_m"]] = test[["length_m", "width_m"]]
+    write_table(table, place.split(row.data) / "chips.parquet")
+    plan = plan_training(place, params, row.data, MODEL)
+    key = short_hash(plan.folder.name, test[LEARNT_FROM].to_csv(index=False))
+    skipped = plan.skipped
+    if row.left_out and not (test["set_aside"] == LEFT_OUT).any():
+        skipped = skipped or "Not trained: the class has no test ship."
+    chips = used(table)["task_class"].value_counts().sort_index().to_dict()
+    return Trial(row, seed, place, params, plan, key, chips, skipped)
+
+
+def run_trial(trial: Trial) -> dict[str, float]:
+    """Only the scores are kept, since one LFPF-MFN takes a gigabyte."""
+    place, task = trial.place, trial.row.data
+    train(place, trial.params, task, MODEL)
+    scores = _open_set_scores(trial) if trial.row.left_out else _test_scores(trial)
+    partial = place.root / "result.partial"
+    partial.write_text(Result(key=trial.key, scores=scores).model_dump_json())
+    partial.replace(place.root / "result.json")
+    for folder in (place.state, place.model(task, MODEL)):
+        shutil.rmtree(folder)
+    return scores
+
+
+def _test_scores(trial: Trial) -> dict[str, float]:
+    evaluate(trial.place, trial.params, trial.row.data)
+    metrics = read_metrics(trial.place.evaluation(trial.row.data))
+    own = metrics[MODEL]
+    scores = {name: own["with_ais"][name] for name in ("accuracy", "macro_f1", "weighted_f1")}
+    scores["accuracy_without_ais"] = own["without_ais"]["accuracy"]
+    if SIZE_ONLY in metrics:
+        scores["accuracy_size_only"] = metrics[SIZE_ONLY]["with_ais"]["accuracy"]
+    return scores
+
+
+def _open_set_scores(trial: Trial) -> dict[str, float]:
+    place, task = trial.place, trial.row.data
+    predictor = Predictor.load(place.model(task, MODEL))
+    test = read_split(place.split(task)).query("side == 'test' and set_aside in ('', @LEFT_OUT)")
+    test = test[[not predictor.manifest.refusal(chip) for chip in read_chips(place.store, test)]]
+    prediction, new = predictor.predict(read_chips(place.store, test)), test["set_aside"] != ""
+    return {
+        "auroc_low_confidence": roc_auc_score(new, -prediction.with_size.max(axis=1)),
+        "auroc_unfamiliar": roc_auc_score(new, prediction.strangeness),
+    }
