@@ -8,9 +8,7 @@ seams between the detector's strips.
 
 import io
 import re
-import subprocess
 import sys
-import time
 import zipfile
 from pathlib import Path
 
@@ -19,15 +17,12 @@ import pandas as pd
 import rasterio
 from rasterio.windows import Window
 from scipy.spatial import KDTree
+from speed import sarship
 
 from sarship.sources.ingest import temporary_store
 
 PRODUCT = "S1A_IW_GRDH_1SDV_20210809T173953_20210809T174018_039156_049F13_6FF8.SAFE"
 STRIP, GAIN, BORDER_PX = 1024, 600, 200
-MEASURE = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-)
 
 
 def real_chips(real_data: Path) -> pd.DataFrame:
@@ -125,17 +120,9 @@ def score(planted: pd.DataFrame, found: pd.DataFrame) -> dict[str, float]:
     }
 
 
-def measured(*arguments: object, folder: Path) -> tuple[float, float]:
-    """A sarship command's seconds, and its peak memory in GB."""
-    started = time.perf_counter()
-    command = [sys.executable, "-c", MEASURE, sys.executable, "-m", "sarship", *map(str, arguments)]
-    done = subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE, text=True)
-    return time.perf_counter() - started, int(done.stdout.split()[-1]) / 2**20
-
-
 def run(real_data: Path, scratch: Path) -> dict[str, float]:
     planted = build(real_data, scratch, real_chips(real_data))
-    seconds, memory_gb = measured("scan", PRODUCT, "--out", "found.parquet", folder=scratch)
+    seconds, memory_gb = sarship("scan", PRODUCT, "--out", "found.parquet", folder=scratch)
     scores = score(planted, pd.read_parquet(scratch / "found.parquet"))
     return scores | {"seconds": seconds, "GB": memory_gb}
 

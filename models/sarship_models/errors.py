@@ -19,7 +19,7 @@ class Unavailable(SarshipError):
 def reading_model(folder: Path) -> Iterator[None]:
     try:
         yield
-    except (OSError, ValueError, SafetensorError) as error:
+    except (OSError, RuntimeError, ValueError, SafetensorError) as error:
         cause = str(error).partition("\n")[0]
         raise SarshipError(f"The model in {folder} is damaged ({cause}). Copy it again.") from error
 

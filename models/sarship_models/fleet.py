@@ -37,7 +37,9 @@ class Fleet:
         for near in _neighbours(places, places, counts):
             others = np.maximum(near[place] - own, 0)
             tries = [_refine(shares, others, doubt) for doubt in DOUBTS]
-            best = int(np.argmin([np.square(each - own).sum() for each in tries]))
+            errors = np.array([np.square(each - own).sum() for each in tries])
+            # Where few ships share a size, the errors hardly differ: then the most doubt is safe.
+            best = np.flatnonzero(errors <= errors.min() + 1)[-1]
             shares = tries[best]
             doubts.append(DOUBTS[best])
         return cls(places, counts, np.array(doubts))

@@ -14,6 +14,7 @@ from sarship_models.preprocessing import Preprocessing
 FORMAT = 1
 FILE = "model.json"
 WEIGHTS = "weights.safetensors"
+TEXT_ENCODER = "text_encoder"
 MAX_CHIP_M = 50_000
 
 

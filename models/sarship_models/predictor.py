@@ -15,14 +15,14 @@ from sarship_models.chip import Chip, has_size
 from sarship_models.committee import Committee
 from sarship_models.errors import SarshipError, reading_model
 from sarship_models.familiarity import Familiarity
-from sarship_models.manifest import FILE, Manifest
+from sarship_models.form import Form
+from sarship_models.manifest import FILE, TEXT_ENCODER, Manifest
 from sarship_models.networks.options import NUMBERS
 from sarship_models.shape import measure
 from sarship_models.size_encoder import SizeEncoder, encode_sizes
 
 FAMILIARITY = "familiarity.safetensors"
 COMMITTEE = "committee.safetensors"
-TEXT_ENCODER = "text_encoder"
 CHUNK = 512
 
 
@@ -63,15 +63,14 @@ class Predictor:
     committee: Committee | None
 
     @classmethod
-    def load(cls, folder: Path, device: str = "cpu") -> "Predictor":
-        from sarship_models.classifier import Classifier
-
+    def load(cls, folder: Path, device: str | None = None) -> "Predictor":
+        """In the form that is served. With a `device`, in its exact form, by torch."""
         manifest, committee = Manifest.read(folder), None
         with reading_model(folder):
             familiarity = Familiarity(load_file(folder / FAMILIARITY))
             if manifest.network.has_committee:
                 committee = Committee.from_arrays(load_file(folder / COMMITTEE))
-        engine = Classifier.load(folder, device)
+        engine = _engine(folder, device)
         return cls(manifest, engine, familiarity, _size_encoder(manifest, folder), committee)
 
     def save(self, folder: Path) -> None:
@@ -106,6 +105,16 @@ class Predictor:
         with_size, without_size = softmax(logits / temperatures, axis=2)
         with_size = np.where(has_size(sizes_m)[:, None], with_size, without_size)
         return with_size, without_size, self.familiarity.score(images, features), length_m
+
+
+def _engine(folder: Path, device: str | None) -> Engine:
+    if device is None and (form := Form.read(folder)):
+        from sarship_models.graph import Graph
+
+        return Graph(folder, form)
+    from sarship_models.classifier import Classifier
+
+    return Classifier.load(folder, device or "cpu")
 
 
 def _size_encoder(manifest: Manifest, folder: Path) -> SizeEncoder | None:

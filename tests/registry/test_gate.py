@@ -13,6 +13,8 @@ from helpers import (
     replace_section,
     run_stages,
     run_to_evaluation,
+    sea,
+    tiff,
     write_chips,
 )
 
@@ -113,12 +115,12 @@ def test_a_miscalibrated_model_is_vetoed(tmp_path, monkeypatch):
     ("damage", "reason"), [("truncated", "does not reload"), ("altered", "gap from its evaluation")]
 )
 def test_a_model_that_does_not_come_back_as_it_was_is_refused(tmp_path, damage, reason):
-    from safetensors.torch import load, save
+    from safetensors.numpy import load, save
 
-    run_to_evaluation(project := make_project(tmp_path, models={"cnn": CNN}))
-    path = project.model("sentinel1", "cnn") / "weights.safetensors"
+    run_to_evaluation(project := make_project(tmp_path))
+    path = project.model("sentinel1", "sarnet") / "committee.safetensors"
     weights = load(path.read_bytes())
-    weights["network.head.weight"] *= 0.8
+    weights["trust.with_size"] = weights["trust.with_size"] * 0.8
     path.write_bytes(save(weights)[: 999 if damage == "truncated" else None])
     call(project, "stage", "promote")
     standing = read_standings(project)["sentinel1"]
@@ -142,9 +144,10 @@ def test_evaluation_holds_every_held_out_chip_under_both_conditions(promoted_ori
 
 
 def test_a_model_that_is_worse_than_the_size_alone_is_refused(tmp_path):
-    """The sizes give every label away, and the images are hard."""
-    project = make_project(tmp_path, chips=0, models={"cnn": CNN})
-    write_chips(project.data / "chips/first", 300, shares=(0.34, 0, 0, 0, 0.33, 0.33, 0, 0, 0))
+    """The sizes give every label away, and many images show nothing."""
+    project = make_project(tmp_path, chips=300, models={"cnn": CNN})
+    for i, path in enumerate(sorted(project.data.rglob("*[0-3]_v?.tif"))):
+        path.write_bytes(tiff(sea(i, 0.03 if "vv" in path.name else 0.003, 33)))
     with editing(project.data / "chips/first/labels.csv") as table:
         table["length_m"], table["width_m"] = 50 + 50 * pd.factorize(table["label"])[0], 12
     standing = run_stages(project)["sentinel1"]

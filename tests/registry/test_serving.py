@@ -76,7 +76,7 @@ def test_a_named_model(project, model):
     assert predict(project, *pair, "--model", model)[P].equals(predict(project, *pair)[P])
 
 
-@pytest.mark.parametrize("file", ["model.json", "weights.safetensors", "training.json"])
+@pytest.mark.parametrize("file", ["model.json", "graph.xml", "graph.bin", "training.json"])
 def test_a_damaged_model_is_named(project, tmp_path, file):
     folder = shutil.copytree(project.model("sentinel1", "lfpf"), tmp_path / "model")
     (folder / file).write_bytes((folder / file).read_bytes()[:50])

@@ -14,7 +14,7 @@ from sarship.study.design import STUDIES
 from sarship_models.classifier import Classifier
 from sarship_models.errors import SarshipError
 
-MODELS = {"sarnet": SARNET, "dpss": CNN, "lfpf": LFPF}
+MODELS = {"sarnet": SARNET, "dpss": CNN | {"loss": "focal"}, "lfpf": LFPF}
 
 
 @pytest.fixture

@@ -57,39 +57,44 @@ class Texture(nn.Module):
         self.phi = nn.Parameter(torch.zeros(3))
 
     def forward(self, images: Tensor) -> Tensor:
-        padded = F.pad(images.contiguous(), (1, 1, 1, 1))
-        return torch.cat([self._masked_sums(padded), self._similarity(padded)], dim=1)
+        # A plane for each polarisation: sums and splits over two channels are slow everywhere.
+        planes = [F.pad(plane.contiguous(), (1, 1, 1, 1)) for plane in images.split(1, dim=1)]
+        return torch.cat([*self._masked_sums(planes), self._similarity(planes)], dim=1)
 
-    def _masked_sums(self, padded: Tensor) -> Tensor:
+    def _masked_sums(self, planes: list[Tensor]) -> list[Tensor]:
         """Equations 3 to 7."""
-        centre = padded[..., 1:-1, 1:-1]
-        rows, cols = centre.shape[-2:]
-        scale = (self.alpha * self.beta)[:, None, None]
-        total = torch.zeros_like(centre)
-        for k in range(9):
-            neighbour = padded[..., k // 3 : k // 3 + rows, k % 3 : k % 3 + cols]
-            mask = 1 - torch.tanh(((neighbour - centre).abs() * scale).sum(1, keepdim=True))
-            total = total + mask * neighbour * self.w[:, k, None, None]
-        return total
+        rows, cols = (side - 2 for side in planes[0].shape[-2:])
+        centres, scale = [plane[..., 1:-1, 1:-1] for plane in planes], self.alpha * self.beta
+        # The centre differs from itself by nothing, so its mask is one.
+        totals = [centres[i] * self.w[i, 4] for i in range(2)]
+        for k in (0, 1, 2, 3, 5, 6, 7, 8):
+            near = [plane[..., k // 3 : k // 3 + rows, k % 3 : k % 3 + cols] for plane in planes]
+            co, cross = ((near[i] - centres[i]).abs() * scale[i] for i in range(2))
+            mask = 1 - torch.tanh(co + cross)
+            totals = [totals[i] + mask * near[i] * self.w[i, k] for i in range(2)]
+        return totals
 
-    def _similarity(self, padded: Tensor) -> Tensor:
+    def _similarity(self, planes: list[Tensor]) -> Tensor:
         """Equations 8 to 11. Windows share their pairs, so each offset is computed once."""
-        rows, cols = padded.shape[-2:]
-        level_weights = self.phi.softmax(0)
-        total = torch.zeros_like(padded[:, :1, 2:, 2:])
+        rows, cols = planes[0].shape[-2:]
+        level_weights, terms = self.phi.softmax(0), []
         for dy, dx in OFFSETS:
             left, right = max(-dx, 0), max(dx, 0)
-            gap = (
-                padded[..., : rows - dy, left : cols - right]
-                - padded[..., dy:, right : cols - left]
-            )
-            alike = torch.exp(-self.gamma[:, None, None] * gap**2 - self.eta * math.hypot(dy, dx))
-            co, cross = alike.split(1, dim=1)
+            gaps = [
+                plane[..., : rows - dy, left : cols - right] - plane[..., dy:, right : cols - left]
+                for plane in planes
+            ]
+            fading = self.eta * math.hypot(dy, dx)
+            co, cross = (torch.exp(-self.gamma[i] * gaps[i] ** 2 - fading) for i in range(2))
             fused = self.lam * co + (1 - self.lam) * cross + self.mu * co * cross
-            in_window = F.avg_pool2d(fused, (3 - dy, 3 - abs(dx)), stride=1, divisor_override=1)
+            in_window = sum(
+                fused[..., y : y + rows - 2, x : x + cols - 2]
+                for y in range(3 - dy)
+                for x in range(3 - abs(dx))
+            )
             level = min(dy * dy + dx * dx, 3) - 1
-            total = total + in_window * (level_weights[level] / PAIRS_PER_LEVEL[level])
-        return total
+            terms.append(in_window * (level_weights[level] / PAIRS_PER_LEVEL[level]))
+        return sum(terms[1:], terms[0])
 
     @torch.no_grad()
     def constrain(self) -> None:

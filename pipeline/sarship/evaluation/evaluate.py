@@ -16,7 +16,6 @@ from sarship.layout import Project
 from sarship.scores import confusion, mean_macro_f1, summarise
 from sarship.settings.schema import Params
 from sarship.tables.writing import write_table
-from sarship.training.device import scoring_device
 from sarship.training.record import TrainingRecord, why_skipped
 from sarship_models.predictor import Predictor
 
@@ -34,7 +33,7 @@ def evaluate(project: Project, params: Params, task: str) -> None:
     probabilities, unfamiliar = {}, {}
     for name in params.models:
         if not why_skipped(folder := project.model(task, name)):
-            predictor = Predictor.load(folder, scoring_device(params.compute).type)
+            predictor = Predictor.load(folder, _device(params, name))
             probabilities[name], unfamiliar[name] = score_chips(predictor, project.store, held_out)
             curves = pd.DataFrame(TrainingRecord.read(folder).curves)
             write_table(curves, out / "curves" / f"{name}.csv")
@@ -57,6 +56,15 @@ def evaluate(project: Project, params: Params, task: str) -> None:
     report = {"simulated": summary.simulated, "test_chips": int(is_test.sum()), "scores": metrics}
     (out / "metrics.json").write_text(json.dumps(report, indent=2))
     log.info("%s: scored %d model(s) on %d test chips.", task, len(unfamiliar), is_test.sum())
+
+
+def _device(params: Params, model: str) -> str | None:
+    """A fast form is scored as it is served. An exact one answers alike on any device."""
+    if params.models[model].serve == "fast":
+        return None
+    from sarship.training.device import scoring_device
+
+    return scoring_device(params.compute).type
 
 
 def _predictions(

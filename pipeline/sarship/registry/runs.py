@@ -17,9 +17,9 @@ from sarship.registry.tracking import Registry
 from sarship.settings.schema import Params
 from sarship.snapshot import snapshot
 from sarship.training.record import TrainingRecord
-from sarship_models.manifest import Manifest
+from sarship_models.form import Form
+from sarship_models.manifest import TEXT_ENCODER, Manifest
 
-REQUIREMENTS = "mlflow numpy pandas pillow pydantic safetensors scipy timm torch transformers"
 FACTS = ("fingerprint", "data_hash", "commit", "model", "simulated")
 
 
@@ -64,12 +64,17 @@ def ensure_run(
                 loader_module="sarship_models.serving",
                 data_path=str(link),
                 code_paths=[str(Path(sarship_models.__file__).parent)],
-                pip_requirements=[
-                    f"{p}=={version(p).partition('+')[0]}" for p in REQUIREMENTS.split()
-                ],
+                pip_requirements=_requirements(folder),
             )
         client.set_tag(run_id, "model_id", logged.model_id)
     return client.get_run(run_id)
+
+
+def _requirements(folder: Path) -> list[str]:
+    names = ["mlflow", "numpy", "pandas", "pillow", "pydantic", "safetensors", "scipy"]
+    names += ["openvino"] if Form.read(folder) else ["timm", "torch"]
+    names += ["torch", "transformers"] * (folder / TEXT_ENCODER).is_dir()
+    return [f"{name}=={version(name).partition('+')[0]}" for name in sorted(set(names))]
 
 
 def ensure_version(registry: Registry, name: str, run: Run) -> int:

@@ -20,6 +20,7 @@ from sarship.store import read_chips
 from sarship.tables.writing import as_csv
 from sarship.training.record import TrainingRecord, read_seen
 from sarship_models.chip import RADIOMETRIES
+from sarship_models.form import Form
 from sarship_models.manifest import Manifest
 
 MISTAKES = 9
@@ -54,6 +55,7 @@ def card_facts(project: Project, case: Case) -> dict[str, str]:
         + ("; AIS length and width where known." if manifest.uses_size else "; no AIS."),
         "Network": f"{manifest.network.describe()}; "
         f"{record.parameters:,} parameters; epoch {record.kept_epoch} of {len(record.curves)}.",
+        "Served as": f"{Form.read(folder) or 'fp32 on torch, the exact form'}.",
         "Training data": f"{len(train):,} {'simulated ' * manifest.simulated}chips of "
         f"{train['ship'].nunique():,} ships.",
         "Macro-F1 on the whole test side": f"{scores['with_ais']['macro_f1']:.3f} with AIS size, "

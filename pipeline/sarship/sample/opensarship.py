@@ -86,7 +86,7 @@ def _scene_files(
         elif fault == 2:
             ship, label = replace(ship, length_m=1022, reports_size=True), "SIMULATED <!"
         files[f"Patch_Cal/{stem}.tif"] = as_tiff(sigma0)[: 40 if fault == 3 else None]
-        entries.append(_ship_xml(ship, label, x, y))
+        entries.append(ship_xml(ship, label, x, y))
     end = "</ShipList>" if scene.release == 1 else "<\\ShipList>"
     lines = ['<?xml version="1.0" encoding="UTF-8"?>', "<ShipList>", *entries, end]
     files["Ship.xml"] = "\r\n".join(lines).encode()
@@ -98,7 +98,7 @@ def _scene_files(
     return files
 
 
-def _ship_xml(ship: Ship, name: str, x: int, y: int) -> str:
+def ship_xml(ship: Ship, name: str, x: int, y: int) -> str:
     sections: dict[str, dict[str, object]] = {
         "SARShipInformation": {
             "Center_x": x,

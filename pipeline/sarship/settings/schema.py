@@ -150,6 +150,9 @@ class Model(Section):
     checkpoint: Literal["best", "last"] = Field(
         default="best", description="Keep the epoch that scores best on validation, or the last."
     )
+    serve: Literal["fast", "exact"] = Field(
+        default="fast", description="`fast` serves the quickest form that answers as the exact one."
+    )
     seed: int = Field(default=0, ge=0, description="Seeds the weights, order and augmentation.")
 
 

@@ -26,7 +26,7 @@ def estimate_seconds(trials: list[Trial]) -> float:
         size_px = preprocessing_for(task, model).size_px
         kind = model.network.describe(), len(model.network.polarisations), size_px, model.batch_size
         if kind not in paces:
-            paces[kind] = _seconds_a_step(task, model, trial.params.compute)
+            paces[kind] = seconds_a_step(task, model, trial.params.compute)
         sides = trial.plan.chips["side"].value_counts()
         steps = math.ceil(sides["train"] / model.batch_size)
         steps += SCORING_SHARE * sides["validation"] / model.batch_size
@@ -34,7 +34,7 @@ def estimate_seconds(trials: list[Trial]) -> float:
     return total
 
 
-def _seconds_a_step(task: Task, model: Model, compute: Compute) -> float:
+def seconds_a_step(task: Task, model: Model, compute: Compute, steps: int = 3) -> float:
     device, shape, count = choose_device(compute), preprocessing_for(task, model), model.batch_size
     classifier = Classifier(model.network.untrained(), 2, shape.size_px, 1)
     classifier.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -42,8 +42,11 @@ def _seconds_a_step(task: Task, model: Model, compute: Compute) -> float:
     images = torch.rand(count, 2, shape.size_px, shape.size_px, device=device)
     side = Side(images, ones[:, None], rows % 2, ones, ones)
     bf16 = uses_bf16(compute, model, device)
-    step, seconds = Step(classifier, side, model, shape, torch.zeros(2), bf16, False), []
-    for _ in range(3):
+    step, seconds = (
+        Step(classifier, side, model, shape, torch.zeros(2), bf16, compute.cuda_graph),
+        [],
+    )
+    for _ in range(steps):
         started = time.perf_counter()
         step(rows, 0.0)
         step.loss_sum.item()  # waits for a GPU

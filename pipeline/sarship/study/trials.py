@@ -58,7 +58,9 @@ def prepare_trial(project: Project, params: Params, row: Row, seed: int, store: 
         update={
             "tasks": {row.data: row.task},
             "split": changed(row.split, {"seed": row.split.seed + seed}),
-            "models": {MODEL: changed(row.model, {"seed": row.model.seed + seed})},
+            "models": {
+                MODEL: changed(row.model, {"seed": row.model.seed + seed, "serve": "exact"})
+            },
         }
     )
     settings = params.model_dump_json(include={"tasks", "split", "models"})

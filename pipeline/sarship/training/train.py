@@ -49,10 +49,14 @@ def _carry_out(plan: Plan, project: Project, params: Params) -> None:
         choose_device(compute).type == "cuda",
         fit,
         *(plan.chips, project.store, task, plan.settings, compute, folder / CHECKPOINT),
-        f"{plan.task}/{plan.model}",
+        title := f"{plan.task}/{plan.model}",
     )
     fitted.classifier.save(folder)
     fitted.predictor.save(folder)
+    if plan.settings.serve == "fast":
+        from sarship.training.fast_form import write_fast_form
+
+        write_fast_form(fitted.predictor, plan.chips, project.store, folder, title)
     plan.chips[SEEN_COLUMNS].to_parquet(folder / SEEN, index=False)
     record = TrainingRecord(
         task_name=plan.task,

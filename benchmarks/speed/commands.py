@@ -1,0 +1,117 @@
+"""Whole commands, each in a process of its own."""
+
+import os
+import shutil
+import zipfile
+from pathlib import Path
+
+import full_scene
+
+from sarship.dataset.split import read_split
+from sarship.project.create import create_project
+from sarship.settings.file import read_params, update_params
+from sarship.store import read_chips
+from sarship_models.predictor import Predictor
+from speed import Row, inputs, median_seconds, python, sarship
+from speed.networks import eager_seconds
+
+UNZIP_AND_OPEN = """
+import pathlib, sys, tempfile, zipfile, rasterio
+with tempfile.TemporaryDirectory() as scratch, rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR"):
+    for path in pathlib.Path(sys.argv[1]).glob("*.zip"):
+        zipfile.ZipFile(path).extractall(pathlib.Path(scratch, path.stem))
+    for path in pathlib.Path(scratch).glob("**/Patch_Cal/*.tif"):
+        with rasterio.open(path) as image:
+            image.read()
+"""
+READ_PIXELS = """
+import sys, rasterio
+for path in sys.argv[1:]:
+    with rasterio.open(path) as image:
+        image.read(1)
+"""
+DATA_STAGES = "-m", "dvc", "repro", "split"
+
+
+def trained_project(root):
+    """With the standard preset's sarnet as its champion."""
+    project = create_project(root, "standard", sample=False)
+    sarnet = read_params(project.params).models["sarnet"].model_dump(mode="json")
+    update_params(project.params, {"models": {}})
+    update_params(project.params, {"models": {"sarnet": sarnet | {"epochs": 5}}})
+    inputs.write_scenes(project.data / "opensarship", 600)
+    sarship("run", folder=root)
+    return project
+
+
+def predict(scratch, large):
+    project = trained_project(scratch / "project")
+    # Its time in the network alone, from a few batches, as though reading were free.
+    rival = min(eager_seconds("dpss", batch) for batch in (1, 4, 16))
+    for count in (100, 10_000)[: 1 + large]:
+        inputs.write_pairs(chips := scratch / str(count), count)
+        seconds, _ = sarship("predict", chips, "--out", "answers.csv", folder=project.root)
+        work = f"`predict` with sarnet, {count:,} chips"
+        yield Row(work, "eager DPSSMobileViTv2", rival * count, seconds, "50" * (count > 100))
+    predictor = Predictor.load(project.model("sentinel1", "sarnet"))
+    chip = list(read_chips(project.store, read_split(project.split("sentinel1"))[:1]))
+    ours = median_seconds(lambda: predictor.predict(chip).table())
+    yield Row("sarnet, one chip", "eager DPSSMobileViTv2", eager_seconds("dpss", 1), ours, "30")
+
+
+def ingest(scratch, large):
+    for count in (300, 9000)[: 1 + large]:
+        project = create_project(scratch / str(count), "quick", sample=False)
+        inputs.write_scenes(project.data / "opensarship", count, whole=True)
+        theirs, _ = python("-c", UNZIP_AND_OPEN, "data/opensarship", folder=project.root)
+        ours, _ = sarship("stage", "ingest", folder=project.root)
+        yield Row(f"ingest, {count:,} chips", "unzip, then rasterio", theirs, ours, "3")
+
+
+def night(scratch, large):
+    for count in (15_000, 150_000)[: 1 + large]:
+        project = create_project(scratch / str(count), "quick", sample=False)
+        task = {"classes": {"cargo": [], "tanker": [], "fishing": []}, "ignore": ["*"]}
+        update_params(project.params, {"tasks": {"sentinel1": task}})
+        inputs.write_scenes(project.data / "opensarship", count)
+        theirs, memory_gb = python(*DATA_STAGES, folder=project.root)
+        yield Row(f"data stages, {count:,} chips", ours=theirs, target="4 GB", memory_gb=memory_gb)
+        inputs.write_scenes(project.data / "opensarship", count // 100, first=count)
+        ours, _ = python(*DATA_STAGES, folder=project.root)
+        yield Row("the same with 1% new", "from nothing", theirs, ours, "10")
+        shutil.rmtree(project.root)
+
+
+def ais(scratch, large):
+    for millions in (1, 10)[: 1 + large]:
+        inputs.write_ais(scratch / "ais.csv", millions)
+        theirs, _ = python("-c", "import pandas; pandas.read_csv('ais.csv')", folder=scratch)
+        ours, memory_gb = sarship("ais", "ais.csv", "--out", "clean.parquet", folder=scratch)
+        work = f"`ais`, {millions} million rows"
+        yield Row(work, "`pandas.read_csv`", theirs, ours, "2, and 2 GB", memory_gb)
+
+
+def scan(scratch, large):
+    if not (real_data := os.environ.get("SARSHIP_REAL_DATA")):
+        yield Row("`scan`")
+        return
+    chips = full_scene.real_chips(Path(real_data))
+    for rows, size in ((2048, "an eighth of a scene"), (None, "a full scene"))[: 1 + large]:
+        full_scene.build(Path(real_data), scratch, chips[: 20 if rows else None], rows)
+        images = list(scratch.glob("*.SAFE/measurement/*"))
+        theirs, _ = python("-c", READ_PIXELS, *images, folder=scratch)
+        ours, _ = sarship("scan", full_scene.PRODUCT, "--out", "found.csv", folder=scratch)
+        yield Row(f"`scan`, {size}", "reading its pixels", theirs, ours, "0.25")
+    with zipfile.ZipFile(scratch / "scene.zip", "w", zipfile.ZIP_DEFLATED, True, 1) as archive:
+        for path in scratch.glob("*.SAFE/**/*.*"):
+            archive.write(path, path.relative_to(scratch))
+    inside = [f"/vsizip/scene.zip/{path.relative_to(scratch)}" for path in images]
+    theirs, _ = python("-c", READ_PIXELS, *inside, folder=scratch)
+    ours, _ = sarship("scan", "scene.zip", "--out", "found.csv", folder=scratch)
+    yield Row("the same, zipped", "reading its pixels", theirs, ours, "0.25")
+
+
+def start(scratch, large):
+    yield Row("`--help`", ours=sarship("--help", folder=scratch)[0], target="0.3 s")
+    project = trained_project(scratch / "project")
+    yield Row("`run` with nothing to do", ours=sarship("run", folder=project.root)[0], target="8 s")

@@ -1,0 +1,178 @@
+"""The two published networks at full size. Times are for one chip.
+
+Rivals get tensors that are ready on the device, and no BERT. Ours starts from stored chips.
+"""
+
+import os
+import warnings
+from dataclasses import replace
+
+import numpy as np
+import timm
+import torch
+from torch import nn
+
+from sarship.project.create import TEMPLATE
+from sarship.settings.file import read_params
+from sarship.settings.schema import Compute, Task
+from sarship.study.estimate import seconds_a_step
+from sarship.training.fast_form import to_graph, to_int8
+from sarship.training.fit import preprocessing_for
+from sarship_models.chip import Chip
+from sarship_models.classifier import Classifier
+from sarship_models.familiarity import Familiarity
+from sarship_models.form import GRAPH, Form
+from sarship_models.graph import Graph, has_bf16, openvino
+from sarship_models.manifest import Manifest
+from sarship_models.networks.options import Dimensions
+from sarship_models.predictor import Predictor
+from speed import Row, median_seconds
+
+MODELS = read_params(TEMPLATE / "params.yaml").models
+TITLES = {"dpss": "DPSSMobileViTv2", "lfpf": "LFPF-MFN"}
+TASK = Task(classes={name: [] for name in "abcdef"})
+STOCK_GPU = "bf16, compiled, CUDA graphs"
+
+
+class PlainDpss(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.vv, self.vh = (
+            timm.create_model("mobilevitv2_100", in_chans=1, num_classes=0) for _ in "ab"
+        )
+        self.head = nn.Linear(1024, 6)
+
+    def forward(self, images, sizes):
+        return self.head(torch.cat([self.vv(images[:, :1]), self.vh(images[:, 1:])], dim=1))
+
+
+def plain(name, batch, device="cpu"):
+    """The network and its inputs. LFPF-MFN's is our own module, which a literal one is slower than."""
+    options = MODELS[name].network.untrained()
+    side = options.input_px
+    network = PlainDpss() if name == "dpss" else options.build(Dimensions(6, side, 768))
+    inputs = torch.randn(batch, 2, side, side), torch.randn(batch, 768)
+    return stirred(network).to(device), [each.to(device) for each in inputs]
+
+
+@torch.no_grad()
+def stirred(network):
+    """Some weights start at zero, and a converter would drop their layers."""
+    for parameter in network.parameters():
+        parameter.add_(0.01 * torch.randn_like(parameter))
+    return network
+
+
+def training(scratch, large):
+    for name, title in TITLES.items():
+        model = MODELS[name]
+        for device in ("cpu", "cuda"):
+            row = Row(f"CPU training, {title}", "eager fp32", target="3")
+            if device == "cuda":
+                row = Row(f"GPU training, {title}", STOCK_GPU, target="2")
+            if device == "cpu" or torch.cuda.is_available():
+                theirs = _plain_step_seconds(name, model.batch_size, device)
+                ours = seconds_a_step(TASK, model, Compute(device=device), steps=6)
+                row = replace(row, theirs=theirs / model.batch_size, ours=ours / model.batch_size)
+            yield row
+
+
+def _plain_step_seconds(name, batch, device):
+    network, inputs = plain(name, batch, device)
+    optimiser = torch.optim.AdamW(network.parameters(), 1e-4, fused=device == "cuda")
+    labels = torch.arange(batch, device=device) % 6
+    network = torch.compile(network, mode="reduce-overhead", disable=device == "cpu")
+
+    def step():
+        optimiser.zero_grad()
+        with torch.autocast(device, torch.bfloat16, enabled=device == "cuda"):
+            loss = nn.functional.cross_entropy(network(*inputs), labels)
+        loss.backward()
+        optimiser.step()
+        loss.item()
+
+    return median_seconds(step)
+
+
+@torch.no_grad()
+def eager_seconds(name, batch, device="cpu"):
+    network, inputs = plain(name, batch, device)
+    network = torch.compile(network.eval(), mode="reduce-overhead", disable=device == "cpu")
+    with torch.autocast(device, torch.bfloat16, enabled=device == "cuda"):
+        return median_seconds(lambda: network(*inputs).cpu()) / batch
+
+
+def prediction(scratch, large):
+    for name, title in TITLES.items():
+        exact, forms = _our_forms(name, scratch / name)
+        exports = _plain_exports(name, scratch / f"{name}.onnx")
+        for count, many in ((1, "one chip"), (8, "batches")):
+            eager = eager_seconds(name, count)
+            rival, best = min(exports(count), key=lambda each: each[1])
+            for form, predictor in forms.items():
+                work, ours = f"CPU, {title} as {form}, {many}", _our_seconds(predictor, count)
+                yield Row(work, "eager", eager, ours, "5")
+                yield Row(work, rival, best, ours, "2")
+        row = Row(f"GPU prediction, {title}", STOCK_GPU, target="2")
+        if torch.cuda.is_available():
+            exact.engine.cuda()
+            row = replace(
+                row, theirs=eager_seconds(name, 128, "cuda"), ours=_our_seconds(exact, 512)
+            )
+        yield row
+
+
+def _chips(count):
+    pixels = np.random.default_rng(0).gamma(4, 0.01, (count, 2, 64, 64)).astype(np.float32)
+    return [Chip(*bands, "calibrated", (10, 10)) for bands in pixels]
+
+
+def _our_seconds(predictor, count):
+    chips = _chips(count)
+    return median_seconds(lambda: predictor.predict(chips).table()) / count
+
+
+def _our_forms(name, folder):
+    options, shape = MODELS[name].network.untrained(), preprocessing_for(TASK, MODELS[name])
+    classifier = stirred(Classifier(options, 6, shape.size_px, 768)).eval()
+    images, sizes = shape(_chips(4)), np.ones((4, 768), np.float32)
+    facts = {"classes": list(TASK.classes), "sensor": TASK.sensor, "simulated": True}
+    facts |= {"size_width": 768, "uses_size": False, "temperatures": (1, 1)}
+    manifest = Manifest(preprocessing=shape, network=options, **facts)
+    familiarity = Familiarity.fit(images, classifier.infer(images, sizes)[0], np.arange(4) < 3)
+    exact, forms = Predictor(manifest, classifier, familiarity, None, None), {}
+    graph, floats = to_graph(classifier, images[:1], sizes[:1]), "bf16" if has_bf16() else "f32"
+    for form, each in (("int8", to_int8(graph, [(images[:1], sizes[:1])])), (floats, graph)):
+        (folder / form).mkdir(parents=True)
+        openvino.save_model(each, folder / form / GRAPH, compress_to_fp16=False)
+        engine = Graph(folder / form, Form(int8=form == "int8", floats=floats))
+        forms[form] = replace(exact, engine=engine)
+    return exact, forms
+
+
+def _plain_exports(name, path):
+    """Each runtime with its defaults, which for OpenVINO means bf16 where the CPU has it."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    network, inputs = plain(name, 2)
+    names = ["images", "sizes"]
+    with torch.no_grad(), warnings.catch_warnings(action="ignore"):
+        axes = {each: {0: "chips"} for each in names}
+        torch.onnx.export(
+            network.eval(), tuple(inputs), path, input_names=names, dynamic_axes=axes, dynamo=False
+        )
+    session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+
+    def timings(count):
+        feed = {
+            each.name: np.random.default_rng(0).random((count, *each.shape[1:]), np.float32)
+            for each in session.get_inputs()
+        }
+        yield "ONNX Runtime", median_seconds(lambda: session.run(None, feed)) / count
+        graph = openvino.Core().read_model(path)
+        graph.reshape({key: list(value.shape) for key, value in feed.items()})
+        compiled = openvino.Core().compile_model(graph, "CPU")
+        yield "OpenVINO", median_seconds(lambda: compiled(feed)) / count
+
+    return timings

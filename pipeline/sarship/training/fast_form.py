@@ -1,0 +1,127 @@
+"""Gives a trained model the fastest form that answers as it does. The test side is never read."""
+
+import logging
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import redirect_stdout
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor, nn
+
+from sarship.dataset.columns import class_numbers, sizes_m
+from sarship.scores import mean_macro_f1
+from sarship.store import read_chips
+from sarship_models.chip import Chip
+from sarship_models.classifier import Classifier
+from sarship_models.form import FORM, GRAPH, Form
+from sarship_models.graph import Graph, has_bf16, openvino
+from sarship_models.predictor import Predictor
+from sarship_models.size_encoder import encode_sizes
+
+log = logging.getLogger(__name__)
+MAX_DISAGREEMENT = 0.01
+MAX_MACRO_F1_LOSS = 0.003
+# A network that sees fewer pixels takes about a millisecond anyway.
+MIN_ROUNDED_PX = 128
+CHECKED_CHIPS = 1000
+CALIBRATION_CHIPS = 64
+MIRRORS = ((), (0,), (1,), (0, 1))
+
+
+class Answering(nn.Module):
+    def __init__(self, classifier: Classifier) -> None:
+        super().__init__()
+        self.classifier = classifier
+
+    def forward(self, images: Tensor, sizes: Tensor) -> tuple[Tensor, Tensor]:
+        return self.classifier.answer(images, sizes)
+
+
+def write_fast_form(
+    exact: Predictor, chips: pd.DataFrame, store: Path, folder: Path, title: str
+) -> None:
+    """Tries int8, then bf16, then fp32. If none will do, the model stays with torch."""
+    checked, labels = _checked_chips(exact, chips[chips["side"] == "validation"], store)
+    reference = _answers(exact, checked)
+    for form, graph in _forms(exact, chips[chips["side"] == "train"], store, folder):
+        openvino.save_model(graph, folder / GRAPH, compress_to_fp16=False)
+        answers = _answers(replace(exact, engine=Graph(folder, form)), checked)
+        differ = int((answers.argmax(axis=2) != reference.argmax(axis=2)).sum(axis=1).max())
+        form.answers, form.agreement = len(checked), 1 - differ / len(checked)
+        form.macro_f1_loss = mean_macro_f1(labels, reference) - mean_macro_f1(labels, answers)
+        # One more is counted against a rounded form, so that few chips cannot pass it by luck.
+        doubtful = differ + (form.int8 or form.floats != "f32")
+        if doubtful <= MAX_DISAGREEMENT * len(checked) and form.macro_f1_loss <= MAX_MACRO_F1_LOSS:
+            (folder / FORM).write_text(form.model_dump_json(indent=2), "utf-8")
+            return
+        log.info("%s: not served as %s.", title, form)
+    for file in folder.glob("graph.*"):
+        file.unlink()
+
+
+def _checked_chips(
+    exact: Predictor, validation: pd.DataFrame, store: Path
+) -> tuple[list[Chip], np.ndarray]:
+    """Mirrored too, where they are few."""
+    labels = class_numbers(validation, exact.manifest.classes)
+    pairs = zip(read_chips(store, validation.head(CHECKED_CHIPS)), labels, strict=False)
+    usable = [(chip, label) for chip, label in pairs if not exact.manifest.refusal(chip)]
+    usable = [(_mirrored(c, axes), label) for axes in MIRRORS for c, label in usable][
+        :CHECKED_CHIPS
+    ]
+    return [chip for chip, _ in usable], np.array([label for _, label in usable])
+
+
+def _mirrored(chip: Chip, axes: tuple[int, ...]) -> Chip:
+    co_pol, cross_pol = (
+        b if b is None else np.flip(b, axes) for b in (chip.co_pol, chip.cross_pol)
+    )
+    return replace(chip, co_pol=co_pol, cross_pol=cross_pol)
+
+
+def _answers(predictor: Predictor, chips: list[Chip]) -> np.ndarray:
+    prediction = predictor.predict(chips)
+    return np.stack([prediction.with_size, prediction.without_size])
+
+
+def _forms(
+    exact: Predictor, train: pd.DataFrame, store: Path, folder: Path
+) -> Iterator[tuple[Form, Any]]:
+    some, classifier = train.head(CALIBRATION_CHIPS), Classifier.load(folder)
+    images = exact.manifest.preprocessing(read_chips(store, some))
+    sizes = encode_sizes(sizes_m(some), exact.size_encoder, exact.manifest.size_width)
+    inputs = list(zip(images[:, None], sizes[:, None], strict=True))
+    try:
+        graph = to_graph(classifier, *inputs[0])
+    except Exception as error:  # tracing and converting each raise their own
+        log.warning("OpenVINO cannot take this network, so torch will serve it: %.200s", error)
+        return
+    if classifier.input_px >= MIN_ROUNDED_PX:
+        yield Form(int8=True, floats="bf16" if has_bf16() else "f32"), to_int8(graph, inputs)
+        if has_bf16():
+            yield Form(int8=False, floats="bf16"), graph
+    yield Form(int8=False, floats="f32"), graph
+
+
+def to_graph(classifier: Classifier, image: np.ndarray, size: np.ndarray) -> Any:
+    example = torch.from_numpy(image), torch.from_numpy(size)
+    with torch.no_grad(), warnings.catch_warnings(action="ignore"):
+        traced = torch.jit.trace(Answering(classifier).eval(), example, check_trace=False)
+        return openvino.convert_model(traced, input=[image.shape, size.shape])
+
+
+def to_int8(graph: Any, inputs: list[tuple[np.ndarray, np.ndarray]]) -> Any:
+    logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)
+    import nncf
+
+    nncf.disable_logging()
+    # Its progress bars would go to standard output.
+    with redirect_stdout(sys.stderr):
+        kind = nncf.ModelType.TRANSFORMER
+        return nncf.quantize(graph, nncf.Dataset(inputs), subset_size=len(inputs), model_type=kind)
