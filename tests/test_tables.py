@@ -5,7 +5,8 @@ import pytest
 
 from sarship.tables.cells import day_comes_first, parse_mmsi, parse_number, parse_time
 from sarship.tables.reading import read_table
-from sarship.tables.writing import as_csv, write_table
+from sarship.tables.text import as_csv
+from sarship.tables.writing import write_table
 from sarship_models.errors import SarshipError
 
 CLEAN = "name,length_m\nSøby Æ,12.5\nB,\n"

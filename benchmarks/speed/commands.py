@@ -17,7 +17,8 @@ from speed.networks import eager_seconds
 
 UNZIP_AND_OPEN = """
 import pathlib, sys, tempfile, zipfile, rasterio
-with tempfile.TemporaryDirectory() as scratch, rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR"):
+settings = rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR")
+with tempfile.TemporaryDirectory() as scratch, settings:
     for path in pathlib.Path(sys.argv[1]).glob("*.zip"):
         zipfile.ZipFile(path).extractall(pathlib.Path(scratch, path.stem))
     for path in pathlib.Path(scratch).glob("**/Patch_Cal/*.tif"):

@@ -47,7 +47,7 @@ class PlainDpss(nn.Module):
 
 
 def plain(name, batch, device="cpu"):
-    """The network and its inputs. LFPF-MFN's is our own module, which a literal one is slower than."""
+    """With its inputs. LFPF-MFN's is our own module, whose texture front end is the quicker."""
     options = MODELS[name].network.untrained()
     side = options.input_px
     network = PlainDpss() if name == "dpss" else options.build(Dimensions(6, side, 768))

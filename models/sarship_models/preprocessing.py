@@ -8,7 +8,6 @@ from typing import Literal
 
 import numpy as np
 from PIL import Image
-from scipy.ndimage import gaussian_filter
 
 from sarship_models.chip import Chip, Radiometry, has_data, to_db
 
@@ -105,6 +104,8 @@ def _sea_values(pixels: np.ndarray) -> np.ndarray:
 
 @cache
 def _sea_ranks(size: int) -> np.ndarray:
+    from scipy.ndimage import gaussian_filter  # late: reading params.yaml imports this module
+
     # RandomState's stream is frozen across NumPy versions; stored models rely on that.
     noise = np.random.RandomState(0).standard_normal((SEA_FIELD_PX + size,) * 2)
     field = gaussian_filter(noise, SPECKLE_SIGMA_PX)

@@ -13,7 +13,7 @@ import pytest
 from helpers import call
 from pyais import encode_dict
 
-from sarship.ais import delimited, spool
+from sarship.ais import files, spool
 from sarship.ais.spool import cleaned_batches, read_ledger, temporary_spools
 from sarship_models.errors import SarshipError
 
@@ -113,7 +113,7 @@ def test_every_packing_gives_the_same_row(tmp_path, name, pack):
 
 
 def test_not_available_is_missing_and_every_row_is_accounted_for(tmp_path, monkeypatch):
-    monkeypatch.setattr(delimited, "BLOCK_LETTERS", 100)
+    monkeypatch.setattr(files, "BLOCK_BYTES", 200)
     monkeypatch.setattr("sarship.ais.files.HEAD_BYTES", 128)
     monkeypatch.setattr(spool, "KEYS_IN_MEMORY", 2)
     rows = [

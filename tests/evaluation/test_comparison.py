@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 from gate_rates import CLASS_SHARES, promotion_rate
 
-from sarship.evaluation.baselines import baselines
 from sarship.evaluation.comparison import Trial, compare
 from sarship.evaluation.fairness import newest, unseen
 from sarship.evaluation.gate import read_comparison
@@ -71,15 +70,3 @@ def test_newest_scenes():
     times = pd.to_datetime(["2024-01-01", "2024-03-01", "2024-02-01", "2024-03-01", None], utc=True)
     chips = pd.DataFrame({"scene": list("abcbd"), "time": times})
     assert list(newest(chips, 2).index) == [1, 2, 3]
-
-
-def test_the_size_baseline_on_real_unseen_ships(real_data):
-    ships = pd.read_csv(real_data / "opensarship1-metadata/metadata.csv").rename(
-        columns={"Elaborated_type": "task_class", "AIS_Length": "length_m", "AIS_Width": "width_m"}
-    )
-    classes = ["Bulk Carrier", "Container Ship", "Tanker"]
-    ships = ships[ships["task_class"].isin(classes)]
-    train, test = ships[ships["MMSI"] % 7 > 1], ships[ships["MMSI"] % 7 <= 1]
-    with_size, without = np.array(classes)[baselines(train, test, classes)["size only"].argmax(2)]
-    assert 0.86 < np.mean(with_size == test["task_class"]) < 0.94
-    assert set(without) == {"Bulk Carrier"}

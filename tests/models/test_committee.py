@@ -63,7 +63,6 @@ def test_a_chip_measures_the_same_in_any_batch(side):
     assert np.isnan(together).any(axis=1).nonzero()[0].tolist() == [1]
 
 
-@pytest.mark.slow
 def test_size_alone_on_opensarship(real_data):
     from sarnet_folds import sizes
 

@@ -4,7 +4,7 @@ import shutil
 import mlflow
 import pandas as pd
 import pytest
-from helpers import CNN, call, editing, make_project, run_stages, run_to_evaluation, write_chips
+from helpers import SARNET, call, editing, make_project, run_stages, run_to_evaluation, write_chips
 
 from sarship.layout import Project
 from sarship.registry.history import History
@@ -167,13 +167,13 @@ def test_what_mlflow_holds(promoted):
     assert (version.tags["verdict"], version.tags["data_hash"]) == ("promoted", record.data_hash)
     assert "**Promoted.**" in version.description and "**Training data:**" in version.description
     assert files >= {"review.html", "card.md", "verdict.json"}
-    assert run.data.params["learning_rate"] == str(CNN["learning_rate"])
+    assert run.data.params["learning_rate"] == str(SARNET["learning_rate"])
     assert [point.value for point in curve] == [point["loss"] for point in record.curves]
     assert verdict["comparison"]["overall"]["challenger"] == pytest.approx(
-        run.data.metrics["with_ais.macro_f1"]
+        (run.data.metrics["with_ais.macro_f1"] + run.data.metrics["without_ais.macro_f1"]) / 2
     )
     assert verdict["commit"] == version.tags["commit"]
-    assert "test_resnet" in git(promoted.root, "show", f"{verdict['commit']}:params.yaml")
+    assert "width: 8" in git(promoted.root, "show", f"{verdict['commit']}:params.yaml")
     assert git(promoted.root, "rev-list", "--count", "HEAD") == "1"
     assert not [
         p for p in (promoted.root / "mlartifacts").rglob("*") if p.suffix in (".pkl", ".pt", ".bin")

@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from sarship.ais.columns import NAMES, TYPE_OF_CODE
+from sarship.ais.columns import NAMES, NOT_NUMBERS, TYPE_OF_CODE
 from sarship.ais.ledger import KEPT
 from sarship.ais.values import TIME, Parser
 
@@ -19,7 +19,6 @@ SCHEMA: dict[str, Any] = {
     "name": pl.String,
     "coarse": pl.Boolean,
 }
-NOT_NUMBERS = ("mmsi", "time", "date", "name", "station", "ship_type")
 LONG_RANGE_MESSAGE = 27
 NEGATIVE_COURSE_WRAP = 409.6  # NOAA stored tenths of a degree in 12 signed bits
 NOT_SHIPS = [
@@ -95,10 +94,18 @@ def _typed(raw: pl.DataFrame, parser: Parser) -> pl.DataFrame:
             text.str.contains(r"^\d\d?:"), text
         )
     times, station = parser.times(time, danish="station" in raw), column("station")
+    absent = pl.repeat(None, raw.height, dtype=pl.Float64, eager=True)
     others = [kind for kind in station.drop_nulls().unique() if kind.strip().lower() in NOT_SHIPS]
+    types = column("ship_type")
+    kinds = types.drop_nulls().unique()
+    codes = types.replace_strict(
+        kinds, parser.numbers(kinds), default=None, return_dtype=pl.Float64
+    )
     return pl.DataFrame(
         {
             name: parser.numbers(column(name), "no position" * (name in ("lat", "lon")))
+            if name in raw
+            else absent
             for name in NAMES
             if name not in NOT_NUMBERS
         }
@@ -107,8 +114,8 @@ def _typed(raw: pl.DataFrame, parser: Parser) -> pl.DataFrame:
             "time": times,
             # Only a log, or a table with no such column, may simply have no time.
             "bad_time": times.is_null() & (time.name in raw and not time.dtype.is_temporal()),
-            "ship_type": parser.words(column("ship_type")),
-            "code_as_type": parser.numbers(column("ship_type")),
+            "ship_type": parser.words(types),
+            "code_as_type": codes,
             "name": column("name").cast(pl.String),
             "other_station": station.is_in(others).fill_null(False),
         }

@@ -25,6 +25,7 @@ NAMES = {
     "message": "messageid messagetype msgtype messagenr",
     "station": "typeofmobile",
 }
+NOT_NUMBERS = ("mmsi", "time", "date", "name", "station", "ship_type")
 KNOWN = {key: column for column, keys in NAMES.items() for key in keys.split()}
 # The Danish files of 2015 have these columns, and no header.
 DANISH = (

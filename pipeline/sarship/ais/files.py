@@ -1,6 +1,6 @@
 """Opens an AIS file by its content: table, NMEA or Parquet; plain, gz, zst or in a zip."""
 
-import io
+import codecs
 from collections.abc import Iterator
 from itertools import chain
 from typing import IO
@@ -19,6 +19,7 @@ from sarship_models.errors import SarshipError
 
 COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5": "zstd"}
 HEAD_BYTES = 2**16
+BLOCK_BYTES = 2**24
 PARQUET_ROWS = 500_000
 NOT_AIS = (".md", ".pdf", ".xml", ".html")
 
@@ -60,20 +61,35 @@ def _read_stream(stream: IO[bytes], ledger: Ledger) -> Iterator[pl.DataFrame]:
     if magic == b"PAR1":
         yield from _read_parquet(stream)
         return
-    source = pa.input_stream(stream, compression=COMPRESSIONS.get(magic[:2]))
-    buffered = io.BufferedReader(source, HEAD_BYTES)
-    start = buffered.peek(HEAD_BYTES)
-    # Whole lines only, so that no letter is cut in two; UTF-16 needs an even length.
-    sample = start if b"\0" in start else start.rpartition(b"\n")[0] or start
-    text = io.TextIOWrapper(buffered, encoding_of(sample), errors="replace")
-    head = io.StringIO(text.read(HEAD_BYTES) + text.readline(HEAD_BYTES)).readlines()
+    compression = COMPRESSIONS.get(magic[:2])
+    blocks = _blocks(pa.input_stream(stream, compression=compression) if compression else stream)
+    first = next(blocks, b"")
+    head = [line.decode(errors="replace") for line in first[:HEAD_BYTES].splitlines(keepends=True)]
     if not "".join(head).strip():
         raise SarshipError(f"{ledger.file} is empty. Remove it, or copy it again.")
+    blocks = chain([first], blocks)
     has_header = any(column_key(cell) == "mmsi" for cell in head[0].split(","))
     if not has_header and any(map(SENTENCE.search, head)):
-        yield from read_nmea(chain(head, iter(lambda: text.readline(HEAD_BYTES), "")), ledger)
+        yield from read_nmea((line.decode() for b in blocks for line in b.splitlines()), ledger)
     else:
-        yield from read_delimited(head, text, ledger)
+        yield from read_delimited(head, blocks, ledger)
+
+
+def _blocks(stream: IO[bytes]) -> Iterator[bytes]:
+    """Whole lines, as UTF-8."""
+    chunk, rest = stream.read(BLOCK_BYTES), b""
+    start = chunk[:HEAD_BYTES]
+    # Cut at a line's end, so that no letter is cut in two; UTF-16 needs an even length.
+    encoding = encoding_of(start if b"\0" in start else start.rpartition(b"\n")[0] or start)
+    decoder = codecs.getincrementaldecoder(encoding.replace("utf_8", "utf_8_sig"))("replace")
+    chunk = decoder.decode(chunk).encode()
+    while following := stream.read(BLOCK_BYTES):
+        end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r")) + 1 or len(chunk)
+        yield b"".join([rest, memoryview(chunk)[:end]])
+        # ASCII is UTF-8 already, and decoding it would be a fifth of all the work.
+        as_it_is = following.isascii() and encoding != "utf_16" and not decoder.getstate()[0]
+        rest, chunk = chunk[end:], following if as_it_is else decoder.decode(following).encode()
+    yield rest + chunk
 
 
 def _read_parquet(stream: IO[bytes]) -> Iterator[pl.DataFrame]:

@@ -24,7 +24,7 @@ from sarship_models.errors import SarshipError
 
 NO_ROWS = pl.DataFrame(schema=SCHEMA)
 NO_FACTS = NO_ROWS.select("mmsi", *STATIC, count=pl.lit(0, pl.Int64))
-KEYS_IN_MEMORY = 8_000_000
+KEYS_IN_MEMORY = 20_000_000
 
 
 def write_spool(tree: Tree, file: str, folder: Path) -> None:
@@ -35,7 +35,8 @@ def write_spool(tree: Tree, file: str, folder: Path) -> None:
         for number, raw in enumerate(_read_ahead(read_rows(tree, file, reading))):
             rows = clean(raw, parser)
             told = rows.group_by("mmsi", *STATIC).agg(count=pl.len().cast(pl.Int64))
-            facts = pl.concat([facts, told]).group_by("mmsi", *STATIC).sum()
+            facts = pl.concat([facts, told])
+            facts = _summed(facts) if number % 16 == 15 else facts
             if (kept := rows.filter("kept").drop("kept")).height:
                 kept.write_parquet(folder / f"positions-{number:06d}.parquet", compression="lz4")
     except SarshipError as error:
@@ -49,12 +50,16 @@ def write_spool(tree: Tree, file: str, folder: Path) -> None:
     cleaning.first, cleaning.last, cleaning.timeless = span.collect(engine="streaming").row(0)
     if not cleaning.error and KEPT not in cleaning.rows and not facts.height and cleaning.examples:
         cleaning.error = cleaning.concerns()[0]
-    facts.sort(pl.all()).write_parquet(folder / "facts.parquet")
+    _summed(facts).sort(pl.all()).write_parquet(folder / "facts.parquet")
     write_ledger(cleaning, folder)
 
 
+def _summed(facts: pl.DataFrame) -> pl.DataFrame:
+    return facts.group_by("mmsi", *STATIC).sum()
+
+
 def _read_ahead(batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    """Read the next batch while this one is cleaned."""
+    """Make the next batch while this one is used."""
     with ThreadPoolExecutor(1) as pool:
         coming = pool.submit(next, batches, None)
         while (batch := coming.result()) is not None:
@@ -107,8 +112,10 @@ def ships(spools: Sequence[Path]) -> pl.DataFrame:
 
 def with_static(rows: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
     """A row keeps its own size and type, since a towboat's changes with its tow."""
+    gaps = [column for column in STATIC if rows[column].has_nulls()]
+    known = known.select("mmsi", *gaps)
     joined = rows.join(known, "mmsi", "left", suffix=" known", maintain_order="left")
-    return joined.with_columns(pl.coalesce(c, f"{c} known") for c in STATIC).select(rows.columns)
+    return joined.with_columns(pl.coalesce(c, f"{c} known") for c in gaps).select(rows.columns)
 
 
 def find_repeats(spools: Sequence[Path]) -> dict[Path, np.ndarray]:
@@ -116,24 +123,15 @@ def find_repeats(spools: Sequence[Path]) -> dict[Path, np.ndarray]:
     parts = [part for spool in spools for part in _parts(spool)]
     repeats = {}
     with tempfile.TemporaryDirectory(prefix="sarship-") as scratch:
-        for number, part in enumerate(parts):
+        files = {part: Path(scratch, f"{number}.npy") for number, part in enumerate(parts)}
+        for part, file in files.items():
             rows = pl.read_parquet(part, columns=["mmsi", "time", "lat", "lon"], glob=False)
-            keys = pl.DataFrame({"key": rows.hash_rows(), "part": number}).with_row_index("row")
-            keys = keys.filter(rows["time"].is_not_null())
-            first = keys["key"].is_first_distinct()
+            # A position with no time repeats nothing, and gets the key 0.
+            np.save(file, rows.hash_rows().to_numpy() * rows["time"].is_not_null().to_numpy())
             repeats[part] = np.zeros(rows.height, dtype=bool)
-            repeats[part][keys["row"].filter(~first).to_numpy()] = True
-            keys.filter(first).write_ipc(Path(scratch, f"{number:09d}"))
         rounds = sum(map(len, repeats.values())) // KEYS_IN_MEMORY + 1
-        for turn in range(rounds if len(parts) > 1 else 0):
-            files = sorted(Path(scratch).iterdir())
-            keys = pl.concat(
-                pl.read_ipc(f.read_bytes()).filter(pl.col("key") % rounds == turn) for f in files
-            )
-            for (number,), found in keys.filter(~pl.col("key").is_first_distinct()).group_by(
-                "part"
-            ):
-                repeats[parts[number]][found["row"].to_numpy()] = True
+        for turn in range(rounds if parts else 0):
+            _mark_repeats(files, repeats, turn, rounds)
     for spool in spools:
         ledger, count = read_ledger(spool), sum(int(repeats[part].sum()) for part in _parts(spool))
         ledger.count(KEPT, -count)
@@ -142,13 +140,32 @@ def find_repeats(spools: Sequence[Path]) -> dict[Path, np.ndarray]:
     return repeats
 
 
+def _mark_repeats(
+    files: dict[Path, Path], repeats: dict[Path, np.ndarray], turn: int, rounds: int
+) -> None:
+    """Among the keys that leave this remainder."""
+    keys = np.concatenate([(k := np.load(file))[k % rounds == turn] for file in files.values()])
+    keys.sort()
+    shared = np.unique(keys[1:][(keys[1:] == keys[:-1]) & (keys[1:] != 0)])
+    seen = np.zeros(len(shared), dtype=bool)
+    for part, file in files.items() if len(shared) else ():
+        own = np.load(file)
+        rows = np.flatnonzero(own % rounds == turn)
+        places = shared.searchsorted(own[rows]).clip(max=len(shared) - 1)
+        rows, places = (each[shared[places] == own[rows]] for each in (rows, places))
+        repeats[part][rows] = seen[places] | ~pl.Series(places).is_first_distinct().to_numpy()
+        seen[places] = True
+
+
 def cleaned_batches(spools: Sequence[Path]) -> Iterator[pl.DataFrame]:
     """Every position once, in the files' order, with its ship's size and type."""
     known, repeats = ships(spools), find_repeats(spools)
     if not repeats:
         yield NO_ROWS
-    for part, repeated in repeats.items():
-        yield with_static(pl.read_parquet(part, glob=False).filter(~repeated), known)
+    yield from _read_ahead(
+        with_static(pl.read_parquet(part, glob=False).filter(~repeated), known)
+        for part, repeated in repeats.items()
+    )
 
 
 def _parts(spool: Path) -> list[Path]:

@@ -8,6 +8,7 @@ from contextlib import suppress
 import typer
 
 from sarship.cli import ais, chips, project, registry, scan, service, split, stage, study
+from sarship.memory import collect_seldom, keep_freed_memory
 from sarship_models.errors import SarshipError, Unavailable
 
 app = typer.Typer(
@@ -38,6 +39,8 @@ app.add_typer(stage.app, name="stage", hidden=True)
 
 
 def main() -> None:
+    collect_seldom()
+    keep_freed_memory()
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     log = logging.getLogger("sarship")
     log.addHandler(logging.StreamHandler())

@@ -1,5 +1,6 @@
 """`sarship stage`: the commands in dvc.yaml. DVC starts them in the project's root."""
 
+import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,18 +21,36 @@ def _params() -> "Params":
     return read_params(PROJECT.params)
 
 
+def _holds_files(folder: Path) -> bool:
+    return folder.is_dir() and any(folder.iterdir())
+
+
+def _nothing_in(output: Path, cache: str) -> None:
+    """Spares a project with no scenes or AIS a second of imports in each of their stages."""
+    from sarship.sources.cache import publish
+
+    publish({}, output)
+    shutil.rmtree(PROJECT.state / cache, ignore_errors=True)
+
+
 @app.command()
 def ais() -> None:
-    from sarship.ais.intake import clean_ais
+    if _holds_files(PROJECT.data / "ais"):
+        from sarship.ais.intake import clean_ais
 
-    clean_ais(PROJECT)
+        clean_ais(PROJECT)
+    else:
+        _nothing_in(PROJECT.ais, "ais")
 
 
 @app.command()
 def detect() -> None:
-    from sarship.scenes.stages import detect_scenes
+    if _holds_files(PROJECT.data / "scenes"):
+        from sarship.scenes.stages import detect_scenes
 
-    detect_scenes(PROJECT, _params().scan)
+        detect_scenes(PROJECT, _params().scan)
+    else:
+        _nothing_in(PROJECT.scenes, "scenes")
 
 
 @app.command()
@@ -58,7 +77,7 @@ def validate() -> None:
 @app.command()
 def match() -> None:
     from sarship.dataset.match import match
-    from sarship.reports.data_quality import reporting_stops
+    from sarship.reports.stops import reporting_stops
 
     with reporting_stops(PROJECT):
         match(PROJECT, _params())
@@ -102,6 +121,9 @@ def promote() -> None:
 
 @app.command()
 def scan() -> None:
-    from sarship.project.scan import scan_project
+    if any(PROJECT.scenes.glob("*/")):
+        from sarship.project.scan import scan_project
 
-    scan_project(PROJECT)
+        scan_project(PROJECT)
+    else:
+        _nothing_in(PROJECT.scans, "scans")

@@ -53,7 +53,7 @@ def prepare(project: Project) -> None:
     from sarship.dataset.match import validated_chips
     from sarship.dataset.tasks import supported_tasks
     from sarship.quality.verdict import QualityVerdict
-    from sarship.reports.data_quality import reporting_stops
+    from sarship.reports.stops import reporting_stops
 
     reproduce(project, "validate")
     with reporting_stops(project):

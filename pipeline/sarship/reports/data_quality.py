@@ -1,7 +1,5 @@
 """reports/data-quality.html"""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import pandas as pd
@@ -14,23 +12,13 @@ from sarship.dataset.sides import SIDES
 from sarship.dataset.split import SplitSummary, read_split, used
 from sarship.evaluation.drift import measure_drift
 from sarship.layout import Project
-from sarship.quality.verdict import QualityStop, QualityVerdict, read_quarantine
+from sarship.quality.verdict import QualityVerdict, read_quarantine
 from sarship.reports.page import render, thumbnails, write_page
 from sarship.scenes.search import SceneFacts
 from sarship.store import Store, read_chips
 
 EXAMPLES_PER_REASON = 4
 MAX_LISTED = 12
-
-
-@contextmanager
-def reporting_stops(project: Project) -> Iterator[None]:
-    """A stop ends the run before the report stage, and must not leave yesterday's page."""
-    try:
-        yield
-    except QualityStop as stop:
-        write_data_quality(project, {}, str(stop))
-        raise QualityStop(f"{stop}\nSee {project.data_quality}") from stop
 
 
 def write_data_quality(

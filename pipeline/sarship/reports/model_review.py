@@ -17,7 +17,7 @@ from sarship.reports import charts
 from sarship.reports.page import render, thumbnails
 from sarship.scores import accuracy, calibration_error, confusion, macro, per_class
 from sarship.store import read_chips
-from sarship.tables.writing import as_csv
+from sarship.tables.text import as_csv
 from sarship.training.record import TrainingRecord, read_seen
 from sarship_models.chip import RADIOMETRIES
 from sarship_models.form import Form

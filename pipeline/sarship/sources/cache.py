@@ -1,7 +1,8 @@
 """Work that is done once for each input, and kept outside the outputs that DVC deletes."""
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,21 +19,31 @@ class Cache:
     salt: str  # what else every entry depends on
     wanted: set[Path] = field(default_factory=set)
 
+    def place(self, key: object) -> Path:
+        """Where the entry is, or is to be."""
+        self.wanted.add(entry := self.folder / short_hash(self.salt, key))
+        return entry
+
     def entry(self, key: object, build: Callable[[Path], object]) -> Path:
         """The folder that `build` fills, now or on an earlier run."""
-        entry = self.folder / short_hash(self.salt, key)
-        if not entry.is_dir():
-            partial = entry.with_suffix(".partial")
-            shutil.rmtree(partial, ignore_errors=True)
-            partial.mkdir(parents=True)
-            build(partial)
-            partial.rename(entry)
-        self.wanted.add(entry)
+        if not (entry := self.place(key)).is_dir():
+            with filling(entry) as partial:
+                build(partial)
         return entry
 
     def prune(self) -> None:
         for stale in set(self.folder.glob("*")) - self.wanted:
             shutil.rmtree(stale)
+
+
+@contextmanager
+def filling(folder: Path) -> Iterator[Path]:
+    """An empty folder that takes this one's name once it is filled."""
+    partial = folder.with_suffix(".partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    partial.mkdir(parents=True)
+    yield partial
+    partial.rename(folder)
 
 
 def signature(tree: Tree) -> object:

@@ -14,6 +14,7 @@ from sarship_models.errors import SarshipError
 
 # A source is a module with `roots(files)`, the folders that are its, and `read(tree)`.
 SOURCES = (labelled, opensarship, fusar)
+MIN_SHARED_BYTES = 256 * 2**20
 
 
 @dataclass(frozen=True)
@@ -66,11 +67,25 @@ def units_at(paths: Sequence[Path]) -> list[Unit]:
     return found + [unit for tree in loose.values() for unit in units(tree)]
 
 
-def _unpack(tree: Tree, file: str) -> Iterator[Record]:
+def parts_of(unit: Unit) -> list[Unit]:
+    """A large zip's own units, for several processes to read. Any other unit stays whole."""
+    file, found = next(iter(unit.tree.files.items()))
+    if not file.lower().endswith(".zip") or found.size < MIN_SHARED_BYTES:
+        return [unit]
+    try:
+        with open_archive(unit.tree, file) as inside:
+            parts = [each.where for each in units(inside)]
+    except SarshipError:
+        return [unit]  # reading it will say why
+    readers = [partial(_unpack, file=file, part=slice(i, i + 1)) for i in range(len(parts))]
+    return [Unit(where, unit.tree, r) for where, r in zip(parts, readers, strict=True)] or [unit]
+
+
+def _unpack(tree: Tree, file: str, part: slice = slice(None)) -> Iterator[Record]:
     with open_archive(tree, file) as inside:
         if not (found := units(inside)):
             raise SarshipError(_holds_nothing(inside.where))
-        for unit in found:
+        for unit in found[part]:
             yield from unit.records()
 
 

@@ -5,7 +5,6 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -13,9 +12,10 @@ import pandas as pd
 from sarship.layout import CHIP_FOLDERS, DATA_FOLDERS, Project
 from sarship.sources.cache import Cache, code_hash, signature
 from sarship.sources.detected import scene_shards, with_scene_labels
-from sarship.sources.discovery import Unit, units, units_at
-from sarship.sources.rasters import is_image, reading_images
-from sarship.sources.shards import PIXELS, merge_shards, write_shard
+from sarship.sources.discovery import Unit, parts_of, units, units_at
+from sarship.sources.parallel import write_shards
+from sarship.sources.rasters import is_image
+from sarship.sources.shards import PIXELS, merge_shards
 from sarship.sources.tree import is_archive, on_disk
 from sarship.store import Store
 from sarship_models.errors import SarshipError
@@ -25,9 +25,9 @@ log = logging.getLogger(__name__)
 
 def ingest(project: Project) -> Store:
     cache, cut = Cache(project.state / "shards", code_hash()), scene_shards(project.scenes)
-    with reading_images():
-        found = project_units(project, may_be_empty=bool(cut))
-        shards = [cache.entry(signature(unit.tree), partial(_read, unit)) for unit in found]
+    found = project_units(project, may_be_empty=bool(cut))
+    shards = [cache.place((unit.where, signature(unit.tree))) for unit in found]
+    write_shards({s: unit for s, unit in zip(shards, found, strict=True) if not s.is_dir()})
     shutil.rmtree(project.store, ignore_errors=True)
     store = merge_shards(shards + cut, project.store)
     if cut:
@@ -39,17 +39,13 @@ def ingest(project: Project) -> Store:
     return store
 
 
-def _read(unit: Unit, folder: Path) -> None:
-    log.info("Reading %s", unit.where)
-    write_shard(unit.records(), folder)
-
-
 def project_units(project: Project, may_be_empty: bool) -> list[Unit]:
     found = [
         unit
         for name in CHIP_FOLDERS
         if (project.data / name).is_dir()
-        for unit in units(on_disk(project.data / name, f"data/{name}"))
+        for whole in units(on_disk(project.data / name, f"data/{name}"))
+        for unit in parts_of(whole)
     ]
     strays = [
         f"data/{path.name}"
@@ -73,7 +69,7 @@ def project_units(project: Project, may_be_empty: bool) -> list[Unit]:
 def temporary_store(paths: Sequence[Path]) -> Iterator[Store]:
     """The chips at any paths, read just as ingest reads them."""
     with tempfile.TemporaryDirectory(prefix="sarship-") as scratch:
-        with reading_images():
-            shard = Path(scratch, "shard")
-            write_shard((record for unit in units_at(paths) for record in unit.records()), shard)
-        yield merge_shards([shard], Path(scratch))
+        found = [unit for whole in units_at(paths) for unit in parts_of(whole)]
+        shards = {Path(scratch, str(i)): unit for i, unit in enumerate(found)}
+        write_shards(shards, announce=False)
+        yield merge_shards(list(shards), Path(scratch))

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +31,7 @@ def write_shard(records: Iterable[Record], folder: Path) -> None:
                 pixels.write(packed)
                 content.update(digest.digest())
             chips.append(row)
-            ais += [asdict(entry) | {"row": index} for entry in record.ais]
+            ais += [vars(entry) | {"row": index} for entry in record.ais]
     # Named by content, so that every machine makes the same store.
     _frame(chips, CHIP_COLUMNS).assign(shard=content.hexdigest()[:20]).to_parquet(folder / "chips")
     _frame(ais, AIS_COLUMNS | {"row": "int64"}).to_parquet(folder / "ais")
@@ -81,9 +80,11 @@ def _describe(chip: Chip) -> dict[str, Any]:
     for name, band in (("co_pol", chip.co_pol), ("cross_pol", chip.cross_pol)):
         if band is None:
             continue
-        shares.append(has_data(band, chip.radiometry).mean())
+        shares.append(np.count_nonzero(has_data(band, chip.radiometry)) / band.size)
         if (values := band[np.isfinite(band)]).size:
-            levels = np.array([values.min(), np.median(values), values.max()])
+            values.sort()  # with vector instructions, quicker than np.median alone
+            middle = values[(values.size - 1) // 2 : values.size // 2 + 1].mean()
+            levels = np.array([values[0], middle, values[-1]])
             low_db, facts[f"{name}_db"], peak_db = to_db(levels, chip.radiometry).tolist()
             facts[f"{name}_peak_db"] = peak_db
             contrasts.append(peak_db - low_db)

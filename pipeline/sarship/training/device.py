@@ -1,11 +1,13 @@
 """Where to compute, and in what precision."""
 
+import math
+
 import torch
 
 from sarship.settings.schema import Compute, Model
 from sarship_models.errors import SarshipError
 
-# Below these sizes, converting to bf16 costs more than it saves.
+# Below these sizes, converting to bf16 costs a timm backbone more than it saves.
 MIN_CPU_BF16_PX = 96
 MIN_CUDA_BF16_BATCH = 64
 
@@ -40,4 +42,4 @@ def uses_bf16(compute: Compute, model: Model, device: torch.device) -> bool:
         return pays and torch.cuda.is_bf16_supported(including_emulation=False)
     features = torch.cpu.get_capabilities()
     native = features.get("avx512_bf16") or features.get("amx_bf16")
-    return bool(native) and (model.network.resized_px or 0) >= MIN_CPU_BF16_PX
+    return bool(native) and (model.network.resized_px or math.inf) >= MIN_CPU_BF16_PX
