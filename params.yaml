@@ -27,7 +27,7 @@ models:
   sarnet:
     network:
       family: sarnet
-      width: 32
+      width: 24
     epochs: 40
     warmup_epochs: 4
     batch_size: 32

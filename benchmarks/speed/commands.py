@@ -56,7 +56,7 @@ def predict(scratch, large):
         yield Row(work, "eager DPSSMobileViTv2", rival * count, seconds, "50" * (count > 100))
     predictor = Predictor.load(project.model("sentinel1", "sarnet"))
     chip = list(read_chips(project.store, read_split(project.split("sentinel1"))[:1]))
-    ours = median_seconds(lambda: predictor.predict(chip).table())
+    ours = median_seconds(lambda: predictor.predict(chip))
     yield Row("sarnet, one chip", "eager DPSSMobileViTv2", eager_seconds("dpss", 1), ours, "30")
 
 

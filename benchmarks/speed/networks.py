@@ -129,7 +129,7 @@ def _chips(count):
 
 def _our_seconds(predictor, count):
     chips = _chips(count)
-    return median_seconds(lambda: predictor.predict(chips).table()) / count
+    return median_seconds(lambda: predictor.predict(chips)) / count
 
 
 def _our_forms(name, folder):

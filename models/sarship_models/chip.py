@@ -71,12 +71,11 @@ def guess_units(pixels: np.ndarray) -> str:
     values = pixels[np.isfinite(pixels) & (pixels != 0)]
     if values.size == 0:
         return "sigma0"
-    middle = np.median(values)
-    if middle < -1:
+    if np.count_nonzero(values < -1) > values.size / 2:
         return "db"
     if _is_8bit(values) or (values.max() == 1 and _is_8bit(values * 255)):
         return "8bit"
-    return "dn" if middle > 3 else "sigma0"
+    return "dn" if np.count_nonzero(values > 3) > values.size / 2 else "sigma0"
 
 
 def _is_8bit(values: np.ndarray) -> bool:

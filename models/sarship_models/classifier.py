@@ -1,5 +1,6 @@
 """A network together with the statistics that its inputs are standardised by."""
 
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from sarship_models.manifest import WEIGHTS, Manifest
 from sarship_models.networks.options import Dimensions, Options
 
 PIXELS_PER_BATCH = 32 * 256 * 256
+_ONE_AT_A_TIME = threading.Lock()  # each batch takes every core, and cuDNN's flags are global
 
 
 class Classifier(nn.Module):
@@ -62,7 +64,7 @@ class Classifier(nn.Module):
         batch = max(1, min(128, PIXELS_PER_BATCH // self.input_px**2))
         parts = [torch.as_tensor(each).split(batch) for each in (images, sizes)]
         # Without TF32, a GPU answers as a CPU does.
-        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        with _ONE_AT_A_TIME, torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
             answers = [
                 self.answer(*(each.to(self.pixel_mean) for each in pair))
                 for pair in zip(*parts, strict=True)

@@ -54,7 +54,10 @@ def _views(images: np.ndarray, features: np.ndarray) -> dict[str, np.ndarray]:
 def _pixel_statistics(images: np.ndarray) -> np.ndarray:
     """Sea level, contrast, peak and grain of the co-pol band, or of the only band there is."""
     band = np.where(np.isnan(images[:, 0]), images[:, 1], images[:, 0]).astype(np.float32)
-    low, sea, high, peak = np.quantile(band, [0.1, 0.5, 0.9, 1], axis=(1, 2))
+    ranked = np.sort(band.reshape(len(band), -1))
+    low, sea, high, peak = ranked[
+        :, (np.array([0.1, 0.5, 0.9, 1]) * (band[0].size - 1)).astype(int)
+    ].T
     grain = np.abs(np.diff(band, axis=2)).mean(axis=(1, 2)) / (high - low + 1e-3)
     return np.stack([sea, high - low, peak, grain], axis=1)
 

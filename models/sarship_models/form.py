@@ -14,6 +14,7 @@ GRAPH = "graph.xml"
 class Form(BaseModel):
     int8: bool
     floats: Literal["f32", "bf16"]
+    batch: int = 1  # chips that the graph takes at once, when there are many
     answers: int = 0  # that were compared
     agreement: float = 1.0
     macro_f1_loss: float = 0.0

@@ -1,6 +1,8 @@
 """A network in the form that is served on a CPU: a graph for OpenVINO, which needs no torch."""
 
 import sys
+import threading
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -22,35 +24,49 @@ def has_bf16() -> bool:
 
 
 class Graph:
-    """Takes one chip at a time, so that no answer depends on the rest of its batch."""
+    """Compiled for fixed shapes, which is faster: for one chip, and for the form's batch."""
 
     def __init__(self, folder: Path, form: Form) -> None:
-        self.folder, self.floats = folder, form.floats if has_bf16() else "f32"
-        self._queues: dict[str, Any] = {}
+        self.folder, self.batch = folder, form.batch
+        self.floats = form.floats if has_bf16() else "f32"
+        self._lock = threading.Lock()
 
     def infer(self, images: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        queue = self._queue("THROUGHPUT" if len(images) >= MANY else "LATENCY")
-        features, logits = (
-            np.empty((len(images), *t.shape), "f4") for t in queue[0].output_tensors
-        )
+        count, answers = len(images), {}
 
-        def keep(request: Any, row: int) -> None:
-            features[row], logits[row] = (each.data for each in request.output_tensors)
+        def keep(request: Any, first: int) -> None:
+            answers[first] = [each.data.copy() for each in request.output_tensors]
 
-        queue.set_callback(keep)
-        for row in range(len(images)):
-            queue.start_async([images[row : row + 1], sizes[row : row + 1]], row)
-        queue.wait_all()
-        return features[:, 0], logits[:, :, 0].swapaxes(0, 1)
+        with self._lock:
+            if count < MANY:
+                for row in range(count):
+                    self._request.infer([images[[row]], sizes[[row]]], share_outputs=True)
+                    keep(self._request, row)
+            else:
+                self._queue.set_callback(keep)
+                for first in range(0, count, self.batch):
+                    rows = np.arange(first, first + self.batch) % count
+                    self._queue.start_async([images[rows], sizes[rows]], first)
+                self._queue.wait_all()
+        features, logits = zip(*(answers[first] for first in sorted(answers)), strict=True)
+        return np.concatenate(features)[:count], np.concatenate(logits, axis=1)[:, :count]
 
-    def _queue(self, aim: str) -> Any:
-        if aim not in self._queues:
-            settings = {
-                "PERFORMANCE_HINT": aim,
-                "INFERENCE_PRECISION_HINT": self.floats,
-                "ENABLE_CPU_PINNING": False,
-            }
-            with reading_model(self.folder):
-                compiled = openvino.Core().compile_model(self.folder / GRAPH, "CPU", settings)
-            self._queues[aim] = openvino.AsyncInferQueue(compiled)
-        return self._queues[aim]
+    @cached_property
+    def _request(self) -> Any:
+        return self._compiled("LATENCY", 1).create_infer_request()
+
+    @cached_property
+    def _queue(self) -> Any:
+        return openvino.AsyncInferQueue(self._compiled("THROUGHPUT", self.batch))
+
+    def _compiled(self, aim: str, batch: int) -> Any:
+        settings = {
+            "PERFORMANCE_HINT": aim,
+            "INFERENCE_PRECISION_HINT": self.floats,
+            "ENABLE_CPU_PINNING": False,
+        }
+        with reading_model(self.folder):
+            graph = openvino.Core().read_model(self.folder / GRAPH)
+            shapes = [[batch, *each.partial_shape.get_min_shape()[1:]] for each in graph.inputs]
+            graph.reshape(dict(enumerate(shapes)))
+            return openvino.Core().compile_model(graph, "CPU", settings)

@@ -1,15 +1,17 @@
 """A stored model, ready to classify chips. Nothing in it is pickled, or downloaded to load it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import numpy as np
 import pandas as pd
 from safetensors.numpy import load_file, save_file
 from scipy.special import softmax
+from threadpoolctl import threadpool_limits
 
 from sarship_models.chip import Chip, has_size
 from sarship_models.committee import Committee
@@ -23,7 +25,9 @@ from sarship_models.size_encoder import SizeEncoder, encode_sizes
 
 FAMILIARITY = "familiarity.safetensors"
 COMMITTEE = "committee.safetensors"
-CHUNK = 512
+CHUNK = 256
+THREADS = 3
+T = TypeVar("T")
 
 
 class Engine(Protocol):
@@ -84,7 +88,7 @@ class Predictor:
 
     def predict(self, chips: Iterable[Chip]) -> Prediction:
         stream = iter(chips)
-        chunks = [self._predict(chunk) for chunk in iter(lambda: list(islice(stream, CHUNK)), [])]
+        chunks = _overlapped(self._predict, iter(lambda: list(islice(stream, CHUNK)), []))
         none = np.empty((0, len(self.manifest.classes)))
         columns = zip(*chunks or [(none, none, np.empty(0), np.empty(0))], strict=True)
         return Prediction(self.manifest.classes, *map(np.concatenate, columns))
@@ -105,6 +109,21 @@ class Predictor:
         with_size, without_size = softmax(logits / temperatures, axis=2)
         with_size = np.where(has_size(sizes_m)[:, None], with_size, without_size)
         return with_size, without_size, self.familiarity.score(images, features), length_m
+
+
+def _overlapped(work: Callable[[list[Chip]], T], chunks: Iterator[list[Chip]]) -> list[T]:
+    """`map` in threads, so that one chunk is measured while another is in the network."""
+    first = list(islice(chunks, 2))
+    if len(first) < 2:
+        return list(map(work, first))
+    # BLAS's own threads would spin on the cores that these need.
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(THREADS) as pool:
+        futures = []
+        for chunk in chain(first, chunks):
+            futures.append(pool.submit(work, chunk))
+            if len(futures) > THREADS:
+                futures[-THREADS - 1].result()  # so that few chunks wait in memory
+        return [future.result() for future in futures]
 
 
 def _engine(folder: Path, device: str | None) -> Engine:

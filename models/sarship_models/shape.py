@@ -15,9 +15,7 @@ ARMS = (3, 8, 16, 32)
 # Where the hull's outline is drawn, from the sea's level (0) to the brightest pixel (1).
 LEVELS = (0.3, 0.5, 0.7, 0.92)
 NEAR = 6
-PIXELS_AT_ONCE = 2**18
-# Joins pixels that touch, but never two chips.
-TOUCHING = np.pad(np.ones((1, 3, 3), dtype=bool), ((1, 1), (0, 0), (0, 0)))
+PIXELS_AT_ONCE = 2**17
 
 
 def measure(images: np.ndarray) -> np.ndarray:
@@ -56,33 +54,35 @@ def _speckle(flat: np.ndarray, sea: np.ndarray, side: int) -> np.ndarray:
 
 def _hulls(flat: np.ndarray, side: int) -> np.ndarray:
     """At each level, the area, axes and tilt of the blob at the centre, and how many there are."""
-    count, (down, across) = len(flat), _distances(side)
-    near = np.exp(-(down**2 + across**2) / (2 * NEAR**2))
-    smooth = _blur(side) @ flat.reshape(count, side, side) @ _blur(side).T
-    columns = []
-    for level in LEVELS:
-        bright = smooth > level
-        labels, blobs = ndimage.label(bright, TOUCHING)
-        chip, pixel = np.divmod(where := np.flatnonzero(bright), side * side)
-        blob = labels.ravel()[where]
-        owner = np.full(blobs + 1, count)
-        owner[blob] = chip
-        nearness = np.bincount(blob, near[pixel], blobs + 1)
-        chosen = np.zeros(count + 1, dtype=int)
-        by_nearness = nearness.argsort(kind="stable")
-        chosen[owner[by_nearness]] = by_nearness  # the last of each chip stays
-        chip, pixel = (each[blob == chosen[chip]] for each in (chip, pixel))
-        y, x, area = down[pixel], across[pixel], np.bincount(chip, minlength=count)
-        my, mx, yy, xx, xy = (
-            np.bincount(chip, each, count) / np.maximum(area, 1)
-            for each in (y, x, y * y, x * x, x * y)
-        )
-        yy, xx, xy = yy - my * my + 1 / 12, xx - mx * mx + 1 / 12, xy - mx * my
-        middle, half_gap = (yy + xx) / 2, np.hypot((yy - xx) / 2, xy)
-        sizes = [1 + area, middle - half_gap, middle + half_gap, yy, xx]
-        others = np.bincount(owner, minlength=count + 1)[:count]
-        columns += [*np.log(sizes), np.abs(xy) / np.sqrt(yy * xx), np.log1p(others)]
-    return np.column_stack(columns)
+    down, across = _distances(side)
+    smooth = _blur(side) @ flat.reshape(-1, side, side) @ _blur(side).T
+    bright = (smooth[:, None] > np.float32(LEVELS)[:, None, None]).reshape(-1, side, side)
+    # One tall picture, with a dark row between its parts, is the quickest to label.
+    count, tall = len(bright), np.pad(bright, ((0, 0), (0, 1), (0, 0))).reshape(-1, side)
+    labels, blobs = ndimage.label(tall, np.ones((3, 3)))
+    part, pixel = np.divmod(where := np.flatnonzero(tall), (side + 1) * side)
+    blob = labels.ravel()[where]
+    owner = np.full(blobs + 1, count)
+    owner[blob] = part
+    nearness = np.bincount(blob, _nearness(side)[pixel], blobs + 1)
+    most = np.zeros(count + 1)
+    np.maximum.at(most, owner, nearness)
+    central = (nearness == most[owner])[blob]
+    part, y, x = part[central], down[pixel[central]], across[pixel[central]]
+    area = np.bincount(part, minlength=count)
+    my, mx, yy, xx, xy = (
+        np.bincount(part, each, count) / np.maximum(area, 1) for each in (y, x, y * y, x * x, x * y)
+    )
+    yy, xx, xy = yy - my * my + 1 / 12, xx - mx * mx + 1 / 12, xy - mx * my
+    middle, half_gap = (yy + xx) / 2, np.hypot((yy - xx) / 2, xy)
+    sizes = np.log([1 + area, middle - half_gap, middle + half_gap, yy, xx])
+    others = np.log1p(np.bincount(owner, minlength=count + 1)[:count])
+    return np.column_stack([*sizes, np.abs(xy) / np.sqrt(yy * xx), others]).reshape(len(flat), -1)
+
+
+@cache
+def _nearness(side: int) -> np.ndarray:
+    return np.exp(-np.square(_distances(side)).sum(axis=0) / (2 * NEAR**2))
 
 
 @cache

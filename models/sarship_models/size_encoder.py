@@ -1,5 +1,6 @@
 """AIS length and width as a vector: plain numbers, or a sentence read by a frozen BERT."""
 
+import threading
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ class SizeEncoder:
     def __init__(self, source: str) -> None:
         self.source = source
         self._vectors: dict[str, np.ndarray] = {}
+        self._lock = threading.Lock()
 
     @classmethod
     def load(cls, folder: Path) -> "SizeEncoder":
@@ -58,13 +60,16 @@ class SizeEncoder:
         if self.source == NUMBERS:
             return np.log1p(np.column_stack([sizes_m, sizes_m[:, 0] / sizes_m[:, 1]]))
         sentences = [sentence(*size) for size in np.rint(sizes_m).astype(int).tolist()]
-        new = sorted(set(sentences) - set(self._vectors))
-        for start in range(0, len(new), BATCH):
+        with self._lock:
+            self._read(sorted(set(sentences) - set(self._vectors)))
+        return np.stack([self._vectors[text] for text in sentences])
+
+    def _read(self, sentences: list[str]) -> None:
+        for start in range(0, len(sentences), BATCH):
             tokenizer, model = self.bert
-            batch = new[start : start + BATCH]
+            batch = sentences[start : start + BATCH]
             states = model(**tokenizer(batch, padding=True, return_tensors="pt")).last_hidden_state
             self._vectors.update(zip(batch, states[:, 0].numpy().copy(), strict=True))
-        return np.stack([self._vectors[text] for text in sentences])
 
     def save(self, folder: Path) -> None:
         if self.source != NUMBERS:

@@ -53,6 +53,9 @@ CHIP_COLUMNS = {
     "shard": "str",
     "offset": "Int64",
 }
+READ_COLUMNS = (
+    "shard offset radiometry has_co_pol has_cross_pol rows cols row_m col_m length_m width_m"
+)
 AIS_COLUMNS = {
     "chip_id": "str",
     "file": "str",
@@ -93,11 +96,11 @@ def read_chips(folder: Path, table: pd.DataFrame) -> Iterator[Chip]:
     """The chips of any table that has the store's columns, with their AIS size if it has that."""
 
     @cache
-    def shard(name: str) -> np.memmap:
-        return np.memmap(folder / f"{name}.bin", mode="r")
+    def shard(name: str) -> np.ndarray:
+        return np.asarray(np.memmap(folder / f"{name}.bin", mode="r"))
 
-    for row in table.itertuples():
-        shape = (int(row.has_co_pol) + int(row.has_cross_pol), row.rows, row.cols)
+    for row in table.filter(READ_COLUMNS.split()).astype(object).itertuples():
+        shape = (row.has_co_pol + row.has_cross_pol, row.rows, row.cols)
         bands: np.ndarray = np.ndarray(shape, _dtype(row.radiometry), shard(row.shard), row.offset)
         yield Chip(
             bands[0] if row.has_co_pol else None,

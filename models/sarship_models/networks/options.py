@@ -64,7 +64,7 @@ class Options(BaseModel):
 class SarnetOptions(Options):
     has_committee = True
 
-    width: int = Field(default=32, ge=2, description="Channels of the first convolutions.")
+    width: int = Field(default=24, ge=2, description="Channels of the first convolutions.")
 
     def describe(self) -> str:
         return "sarnet: a small CNN from scratch, with a linear model and trees on measured shape"

@@ -20,6 +20,7 @@ from sarship.training.record import TrainingRecord
 from sarship_models.form import Form
 from sarship_models.manifest import TEXT_ENCODER, Manifest
 
+REQUIREMENTS = "mlflow numpy pandas pillow pydantic safetensors scipy threadpoolctl"
 FACTS = ("fingerprint", "data_hash", "commit", "model", "simulated")
 
 
@@ -71,7 +72,7 @@ def ensure_run(
 
 
 def _requirements(folder: Path) -> list[str]:
-    names = ["mlflow", "numpy", "pandas", "pillow", "pydantic", "safetensors", "scipy"]
+    names = REQUIREMENTS.split()
     names += ["openvino"] if Form.read(folder) else ["timm", "torch"]
     names += ["torch", "transformers"] * (folder / TEXT_ENCODER).is_dir()
     return [f"{name}=={version(name).partition('+')[0]}" for name in sorted(set(names))]

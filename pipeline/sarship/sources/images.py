@@ -4,10 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import PurePosixPath
 
 import numpy as np
 
+from sarship.sources.parallel import spread
 from sarship.sources.rasters import Raster, brighter_band_first, is_image, read_raster
 from sarship.sources.record import UNREADABLE_IMAGE, Record
 from sarship.sources.tree import Tree
@@ -32,15 +34,17 @@ def read_loose(tree: Tree) -> Iterator[Record]:
     for file in filter(is_image, tree.files):
         stem, polarisation = _split_name(file)
         groups[stem][polarisation] = file
-    chips = []
-    for files in groups.values():
-        if len(files) == 2 and UNNAMED in files:
-            plain = files.pop(UNNAMED)
-            files[PARTNERS[next(iter(files))]] = plain
-        first = min(files.values())
-        record = Record(chip_id(tree, first), tree.path(first), "chips", "sentinel1")
-        chips.append(with_pixels(record, tree, files))
-    yield from settle_band_order(chips)
+    chips = spread(partial(_loose_chip, tree), list(groups.values()), tree.is_large_folder)
+    yield from settle_band_order(list(chips))
+
+
+def _loose_chip(tree: Tree, files: dict[str, str]) -> tuple[Record, bool]:
+    if len(files) == 2 and UNNAMED in files:
+        plain = files.pop(UNNAMED)
+        files[PARTNERS[next(iter(files))]] = plain
+    first = min(files.values())
+    record = Record(chip_id(tree, first), tree.path(first), "chips", "sentinel1")
+    return with_pixels(record, tree, files)
 
 
 def with_pixels(

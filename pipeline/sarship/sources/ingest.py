@@ -5,29 +5,31 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 from sarship.layout import CHIP_FOLDERS, DATA_FOLDERS, Project
-from sarship.sources.cache import Cache, code_hash, signature
+from sarship.sources.cache import Cache, code_hash, filling, signature
 from sarship.sources.detected import scene_shards, with_scene_labels
 from sarship.sources.discovery import Unit, parts_of, units, units_at
-from sarship.sources.parallel import write_shards
+from sarship.sources.parallel import spread
 from sarship.sources.rasters import is_image
-from sarship.sources.shards import PIXELS, merge_shards
+from sarship.sources.shards import PIXELS, merge_shards, write_shard
 from sarship.sources.tree import is_archive, on_disk
 from sarship.store import Store
 from sarship_models.errors import SarshipError
 
 log = logging.getLogger(__name__)
+MIN_SHARED_BYTES = 16 * 2**20
 
 
 def ingest(project: Project) -> Store:
     cache, cut = Cache(project.state / "shards", code_hash()), scene_shards(project.scenes)
     found = project_units(project, may_be_empty=bool(cut))
     shards = [cache.place((unit.where, signature(unit.tree))) for unit in found]
-    write_shards({s: unit for s, unit in zip(shards, found, strict=True) if not s.is_dir()})
+    _write_shards({s: unit for s, unit in zip(shards, found, strict=True) if not s.is_dir()})
     shutil.rmtree(project.store, ignore_errors=True)
     store = merge_shards(shards + cut, project.store)
     if cut:
@@ -37,6 +39,23 @@ def ingest(project: Project) -> Store:
     cache.wanted -= {shard for shard in shards if not (shard / PIXELS).stat().st_size}
     cache.prune()
     return store
+
+
+def _write_shards(found: dict[Path, Unit], announce: bool = True) -> None:
+    """Large folders come last and one at a time, since each spreads its own images."""
+    folders = [each for each in found.items() if each[1].tree.is_large_folder]
+    others = [each for each in found.items() if not each[1].tree.is_large_folder]
+    size = sum(file.size for _, unit in others for file in unit.tree.files.values())
+    for jobs, worthwhile in ((others, size >= MIN_SHARED_BYTES), (folders, False)):
+        list(spread(partial(_write_shard, announce), jobs, worthwhile))
+
+
+def _write_shard(announce: bool, job: tuple[Path, Unit]) -> None:
+    folder, unit = job
+    if announce:
+        log.info("Reading %s", unit.where)
+    with filling(folder) as unfinished:
+        write_shard(unit.records(), unfinished)
 
 
 def project_units(project: Project, may_be_empty: bool) -> list[Unit]:
@@ -71,5 +90,5 @@ def temporary_store(paths: Sequence[Path]) -> Iterator[Store]:
     with tempfile.TemporaryDirectory(prefix="sarship-") as scratch:
         found = [unit for whole in units_at(paths) for unit in parts_of(whole)]
         shards = {Path(scratch, str(i)): unit for i, unit in enumerate(found)}
-        write_shards(shards, announce=False)
+        _write_shards(shards, announce=False)
         yield merge_shards(list(shards), Path(scratch))

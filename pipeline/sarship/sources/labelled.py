@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import partial
 
 from sarship.sources.images import POLARISATIONS, UNNAMED, chip_id, settle_band_order, with_pixels
+from sarship.sources.parallel import spread
 from sarship.sources.record import (
     SENTINEL1_NAME,
     UNREADABLE_IMAGE,
@@ -43,10 +44,11 @@ def read(tree: Tree) -> Iterator[Record]:
         raise SarshipError(f"{tree.path(file)} has a header and no rows. Add a row for each chip.")
     promised = " ".join(column for column in PROMISED if column in table.columns)
     day_first = day_comes_first(row.text("time") for row in table.rows)
-    yield from settle_band_order([_record(tree, row, promised, day_first) for row in table.rows])
+    record = partial(_record, tree, promised, day_first)
+    yield from settle_band_order(list(spread(record, table.rows, tree.is_large_folder)))
 
 
-def _record(tree: Tree, row: Row, promised: str, day_first: bool | None) -> tuple[Record, bool]:
+def _record(tree: Tree, promised: str, day_first: bool | None, row: Row) -> tuple[Record, bool]:
     named = {column: row.text(column) for column in IMAGE_COLUMNS if row.text(column)}
     files = {column: file for column, name in named.items() if (file := tree.find(name))}
     first = next(iter([*files.values(), *named.values()]), "")

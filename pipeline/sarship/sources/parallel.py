@@ -1,36 +1,36 @@
-"""Reads units into shards, on every core where there is enough to read."""
+"""Reading on every core. Opening an image holds Python's lock, so threads would not do."""
 
-import logging
+import multiprocessing
 import os
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from itertools import repeat
-from pathlib import Path
+from typing import Any, TypeVar
 
-from sarship.sources.cache import filling
-from sarship.sources.discovery import Unit
 from sarship.sources.rasters import reading_images
-from sarship.sources.shards import write_shard
 
-log = logging.getLogger(__name__)
-BYTES_FOR_A_PROCESS = 8 * 2**20
 # Each may hold a scene's archive in memory.
 MAX_PROCESSES = 8
+T, R = TypeVar("T"), TypeVar("R")
+_work: Callable[[Any], Any]
 
 
-def write_shards(units: dict[Path, Unit], announce: bool = True) -> None:
-    """Each unit into its folder, which appears only when it is whole."""
-    size = sum(file.size for unit in units.values() for file in unit.tree.files.values())
-    processes = min(len(units), size // BYTES_FOR_A_PROCESS, os.cpu_count() or 1, MAX_PROCESSES)
-    if processes < 2:
-        for folder, unit in units.items():
-            _write(folder, unit, announce)
+def spread(work: Callable[[T], R], items: Sequence[T], worthwhile: bool) -> Iterator[R]:
+    """`map`, in order. A process that is itself one of several works alone."""
+    processes = min(len(items), os.cpu_count() or 1, MAX_PROCESSES)
+    if not worthwhile or processes < 2 or multiprocessing.parent_process():
+        with reading_images():
+            yield from map(work, items)
         return
-    with ProcessPoolExecutor(processes) as pool:
-        list(pool.map(_write, units, units.values(), repeat(announce)))
+    with ProcessPoolExecutor(processes, initializer=_begin, initargs=(work,)) as pool:
+        yield from pool.map(_do, items, chunksize=len(items) // 100 + 1)
 
 
-def _write(folder: Path, unit: Unit, announce: bool) -> None:
-    if announce:
-        log.info("Reading %s", unit.where)
-    with reading_images(), filling(folder) as partial:
-        write_shard(unit.records(), partial)
+def _begin(work: Callable[[Any], Any]) -> None:
+    """The work comes once, since it may hold a list of every file."""
+    global _work
+    _work = work
+    reading_images().__enter__()
+
+
+def _do(item: Any) -> Any:
+    return _work(item)

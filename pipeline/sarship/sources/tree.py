@@ -19,6 +19,7 @@ ARCHIVES = (".zip", ".rar")
 MAX_FILE_BYTES = 256 * 2**20
 MAX_INNER_ARCHIVE_BYTES = 4 * 2**30
 MAX_NESTING = 4
+MIN_SHARED_FILES = 1000
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 # The pictures here are three quarters of a scene archive, and are never read.
 UNUSED_IN_RAR = "patch_rgb/"
@@ -37,6 +38,11 @@ class Tree:
     name: str  # the innermost folder's or archive's own name
     files: dict[str, File]
     depth: int = 0
+
+    @property
+    def is_large_folder(self) -> bool:
+        """Whether several processes should read it. They could not share an open archive."""
+        return self.depth == 0 and len(self.files) >= MIN_SHARED_FILES
 
     def path(self, file: str) -> str:
         return str(PurePosixPath(self.where, file))

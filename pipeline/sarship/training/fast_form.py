@@ -29,6 +29,7 @@ MAX_DISAGREEMENT = 0.01
 MAX_MACRO_F1_LOSS = 0.003
 # A network that sees fewer pixels takes about a millisecond anyway.
 MIN_ROUNDED_PX = 128
+SMALL_BATCH = 16
 CHECKED_CHIPS = 1000
 CALIBRATION_CHIPS = 64
 MIRRORS = ((), (0,), (1,), (0, 1))
@@ -106,14 +107,16 @@ def _forms(
         yield Form(int8=True, floats="bf16" if has_bf16() else "f32"), to_int8(graph, inputs)
         if has_bf16():
             yield Form(int8=False, floats="bf16"), graph
-    yield Form(int8=False, floats="f32"), graph
+    yield Form(int8=False, floats="f32", batch=SMALL_BATCH if graph.is_dynamic() else 1), graph
 
 
 def to_graph(classifier: Classifier, image: np.ndarray, size: np.ndarray) -> Any:
     example = torch.from_numpy(image), torch.from_numpy(size)
     with torch.no_grad(), warnings.catch_warnings(action="ignore"):
         traced = torch.jit.trace(Answering(classifier).eval(), example, check_trace=False)
-        return openvino.convert_model(traced, input=[image.shape, size.shape])
+        chips = -1 if classifier.input_px < MIN_ROUNDED_PX else 1
+        shapes = [[chips, *each.shape[1:]] for each in example]
+        return openvino.convert_model(traced, input=list(map(openvino.PartialShape, shapes)))
 
 
 def to_int8(graph: Any, inputs: list[tuple[np.ndarray, np.ndarray]]) -> Any:
