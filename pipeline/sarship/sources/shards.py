@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from sarship.sources.cache import link
 from sarship.sources.record import Record
@@ -39,16 +41,17 @@ def write_shard(records: Iterable[Record], folder: Path) -> None:
 
 def merge_shards(shards: list[Path], folder: Path) -> Store:
     folder.mkdir(parents=True, exist_ok=True)
-    chips, ais = [_frame([], CHIP_COLUMNS)], [_frame([], AIS_COLUMNS | {"row": "int64"})]
+    chips, ais = [], []
     rows_so_far = 0
     for shard in shards:
-        table, records = pd.read_parquet(shard / "chips"), pd.read_parquet(shard / "ais")
+        table, records = (pq.ParquetFile(shard / name).read() for name in ("chips", "ais"))
         chips.append(table)
-        ais.append(records.assign(row=records["row"] + rows_so_far))
+        ais.append(records.append_column("before", pa.repeat(rows_so_far, len(records))))
         rows_so_far += len(table)
-        if table["offset"].notna().any():
-            link(shard / PIXELS, folder / f"{table['shard'].iloc[0]}.bin")
-    all_chips, all_ais = pd.concat(chips, ignore_index=True), pd.concat(ais, ignore_index=True)
+        if table["offset"].null_count < len(table):
+            link(shard / PIXELS, folder / f"{table['shard'][0]}.bin")
+    all_chips, all_ais = (pa.concat_tables(each).to_pandas() for each in (chips, ais))
+    all_ais["row"] += all_ais.pop("before")
     all_chips["chip_id"] = _unique_ids(all_chips)
     all_ais["chip_id"] = all_chips["chip_id"].array.take(all_ais.pop("row").to_numpy())
     return Store(folder, all_chips, all_ais)
