@@ -37,6 +37,7 @@ stages:
       - data
       - outputs/scenes
       - outputs/detections.parquet
+      - .code/sarship/limits.py
       - .code/sarship/sources
       - .code/sarship/store.py
       - .code/sarship/tables
@@ -118,6 +119,7 @@ stages:
       - outputs/store
       - .code/sarship/evaluation
       - .code/sarship/scores.py
+      - .code/sarship/training/sizes.py
       - .code/sarship_models
     params:
       - models

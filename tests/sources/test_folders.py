@@ -6,6 +6,7 @@ from rasterio.transform import from_origin
 
 from sarship.dataset.labels import class_of
 from sarship.dataset.tasks import known_tasks
+from sarship.sample.opensarship import zipped
 from sarship.settings.schema import Task
 
 VV, VH = sea(0, 0.03), sea(1, 0.003)
@@ -134,3 +135,25 @@ def test_every_real_ais_label_is_a_class_of_the_working_task(real_data):
         "passenger": 19,
     }
     assert classes.value_counts().to_dict() == expected
+
+
+@pytest.mark.parametrize("how", ["macOS", "Windows", "downloaded twice"])
+def test_a_repacked_folder_reads_the_same(tmp_path, how):
+    files = {"labels.csv": "vv,label\nimages/Ægir_vv.tif,Cargo\n".encode()}
+    files["images/Ægir_vv.tif"] = tiff(sea())
+    (tmp_path / "ships.zip").write_bytes(zipped(files))
+    if how == "macOS":
+        files = {f"Downloads/ships/{name}": content for name, content in files.items()}
+        files |= {f"__MACOSX/{name}": b"junk" for name in files} | {"Downloads/.DS_Store": b""}
+        # The name's UTF-8 goes in without its flag.
+        content = zipped({name.replace("Æ", "@@"): each for name, each in files.items()})
+        content = content.replace(b"@@gir", "Ægir".encode())
+    elif how == "Windows":
+        files |= {"Thumbs.db": b"junk", "~$labels.csv": b"junk"}
+        content = zipped({f"ships/{name}".replace("/", "\\"): c for name, c in files.items()})
+    else:
+        content = zipped(files)
+    (tmp_path / "ships (1).zip").write_bytes(content)
+    clean, repacked = (listed(tmp_path / name) for name in ("ships.zip", "ships (1).zip"))
+    columns = ["chip_id", "label", "pixel_hash", "problem"]
+    assert repacked[columns].equals(clean[columns]) and list(clean["problem"]) == [""]

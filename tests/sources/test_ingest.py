@@ -1,6 +1,7 @@
 import json
 import logging
 import os
+import shutil
 
 import numpy as np
 import pytest
@@ -61,3 +62,25 @@ def test_a_newer_store_is_refused(tmp_path):
     (tmp_path / "store.json").write_text(json.dumps({"format": 2}))
     with pytest.raises(SarshipError, match="Upgrade sarship"):
         Store.open(tmp_path)
+
+
+def test_several_processes_read_what_one_does(tmp_path, monkeypatch):
+    project = Project(tmp_path)
+    write_opensarship(project.data / "opensarship", 24, seed=0)
+    write_chips(project.data / "chips/first", 12)
+    alone = ingest(project)
+    pixels = [
+        chip.co_pol.copy()
+        for chip in read_chips(project.store, alone.chips.dropna(subset="offset"))
+    ]
+    for limit in ("ingest.MIN_SHARED_BYTES", "discovery.MIN_SHARED_BYTES"):
+        monkeypatch.setattr(f"sarship.sources.{limit}", 1)
+    monkeypatch.setattr("sarship.sources.tree.MIN_SHARED_FILES", 10)
+    shutil.rmtree(project.state)
+    shared = ingest(project)
+    assert shared.chips["shard"].nunique() > alone.chips["shard"].nunique()
+    placed = ["shard", "offset"]
+    assert shared.chips.drop(columns=placed).equals(alone.chips.drop(columns=placed))
+    assert shared.ais.equals(alone.ais)
+    again = read_chips(project.store, shared.chips.dropna(subset="offset"))
+    assert all(np.array_equal(a, b.co_pol) for a, b in zip(pixels, again, strict=True))

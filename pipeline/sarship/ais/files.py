@@ -13,6 +13,7 @@ from sarship.ais.columns import chosen_columns
 from sarship.ais.delimited import read_delimited
 from sarship.ais.ledger import Ledger
 from sarship.ais.nmea import SENTENCE, read_nmea
+from sarship.limits import Allowance
 from sarship.sources.tree import DAMAGE, Tree, is_archive, open_archive
 from sarship.tables.reading import column_key, encoding_of
 from sarship_models.errors import SarshipError
@@ -31,16 +32,19 @@ def is_ais(file: str) -> bool:
     )
 
 
-def read_rows(tree: Tree, file: str, ledger: Ledger) -> Iterator[pl.DataFrame]:
+def read_rows(
+    tree: Tree, file: str, ledger: Ledger, allowance: Allowance | None = None
+) -> Iterator[pl.DataFrame]:
     """Batches of raw rows, under our column names."""
+    allowance = allowance or Allowance.for_text(tree.path(file), tree.files[file].size)
     try:
         if is_archive(file):
             with open_archive(tree, file) as inside:
                 for member in filter(is_ais, inside.files):
-                    yield from read_rows(inside, member, ledger)
+                    yield from read_rows(inside, member, ledger, allowance)
             return
         with tree.files[file].open() as stream:
-            for rows in _read_stream(stream, ledger):
+            for rows in _read_stream(stream, ledger, allowance):
                 if missing := [name for name in ("mmsi", "lat", "lon") if name not in rows]:
                     _check_static(rows, missing, tree.path(file))
                 yield rows
@@ -55,14 +59,15 @@ def _check_static(rows: pl.DataFrame, missing: list[str], where: str) -> None:
         raise SarshipError(f"{where} has no column `{missing[0]}`. Name it so in the header.")
 
 
-def _read_stream(stream: IO[bytes], ledger: Ledger) -> Iterator[pl.DataFrame]:
+def _read_stream(stream: IO[bytes], ledger: Ledger, allowance: Allowance) -> Iterator[pl.DataFrame]:
     magic = stream.read(4)
     stream.seek(0)
     if magic == b"PAR1":
         yield from _read_parquet(stream)
         return
     compression = COMPRESSIONS.get(magic[:2])
-    blocks = _blocks(pa.input_stream(stream, compression=compression) if compression else stream)
+    source = pa.input_stream(stream, compression=compression) if compression else stream
+    blocks = _blocks(source, allowance)
     first = next(blocks, b"")
     head = [line.decode(errors="replace") for line in first[:HEAD_BYTES].splitlines(keepends=True)]
     if not "".join(head).strip():
@@ -75,7 +80,7 @@ def _read_stream(stream: IO[bytes], ledger: Ledger) -> Iterator[pl.DataFrame]:
         yield from read_delimited(head, blocks, ledger)
 
 
-def _blocks(stream: IO[bytes]) -> Iterator[bytes]:
+def _blocks(stream: IO[bytes], allowance: Allowance) -> Iterator[bytes]:
     """Whole lines, as UTF-8."""
     chunk, rest = stream.read(BLOCK_BYTES), b""
     start = chunk[:HEAD_BYTES]
@@ -84,7 +89,9 @@ def _blocks(stream: IO[bytes]) -> Iterator[bytes]:
     decoder = codecs.getincrementaldecoder(encoding.replace("utf_8", "utf_8_sig"))("replace")
     chunk = decoder.decode(chunk).encode()
     while following := stream.read(BLOCK_BYTES):
-        end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r")) + 1 or len(chunk)
+        allowance.spend(len(following))
+        if not (end := max(chunk.rfind(b"\n"), chunk.rfind(b"\r")) + 1):
+            raise SarshipError(f"{allowance.where} has a line of many megabytes. It is not AIS.")
         yield b"".join([rest, memoryview(chunk)[:end]])
         # ASCII is UTF-8 already, and decoding it would be a fifth of all the work.
         as_it_is = following.isascii() and encoding != "utf_16" and not decoder.getstate()[0]

@@ -8,6 +8,7 @@ from contextlib import suppress
 import typer
 
 from sarship.cli import ais, chips, project, registry, scan, service, split, stage, study
+from sarship.cli.parts import missing_part
 from sarship.memory import collect_seldom, keep_freed_memory
 from sarship_models.errors import SarshipError, Unavailable
 
@@ -50,6 +51,10 @@ def main() -> None:
         app(scan.spread_ais_option(sys.argv[1:]), prog_name="sarship")
     except SarshipError as error:
         _fail(error)
+    except ModuleNotFoundError as error:
+        if not (message := missing_part(error.name or "")):
+            raise
+        _fail(SarshipError(message))
     except OSError as error:
         if error.errno is None:
             raise

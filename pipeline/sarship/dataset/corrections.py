@@ -8,7 +8,7 @@ import pandas as pd
 from sarship.dataset.labels import class_of
 from sarship.settings.schema import Task
 from sarship.tables.cells import parse_mmsi
-from sarship.tables.reading import read_table
+from sarship.tables.reading import file_as_text, read_table
 from sarship_models.errors import SarshipError
 
 FILE = "data/corrections.csv"
@@ -27,7 +27,7 @@ class Correction:
 
 def read_corrections(root: Path, tasks: dict[str, Task]) -> list[Correction]:
     """A ship's corrections first, so that a chip's own has the last word."""
-    if not (root / FILE).is_file() or not (content := (root / FILE).read_bytes()).strip():
+    if not (root / FILE).is_file() or not (content := file_as_text(root / FILE)).strip():
         return []
     corrections = []
     for row in read_table(content, FILE, COLUMNS, ["chip_id", "mmsi"]).rows:

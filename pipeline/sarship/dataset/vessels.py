@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from sarship.tables.cells import parse_mmsi
-from sarship.tables.reading import read_table
+from sarship.tables.reading import file_as_text, read_table
 from sarship_models.errors import SarshipError
 
 FILE = "data/vessels.csv"
@@ -13,7 +13,7 @@ ALIASES = dict.fromkeys(("label", "class", "ship_type", "vessel_type", "detailed
 
 
 def read_register(root: Path) -> dict[int, str]:
-    if not (root / FILE).is_file() or not (content := (root / FILE).read_bytes()).strip():
+    if not (root / FILE).is_file() or not (content := file_as_text(root / FILE)).strip():
         return {}
     table = read_table(content, FILE, ["mmsi", "type"], ["mmsi"], ALIASES)
     if "type" not in table.columns:

@@ -46,6 +46,8 @@ def create_project(root: Path, preset: str, sample: bool) -> Project:
     update_params(project.params, preset_changes(preset))
     for folder in DATA_FOLDERS:
         (project.data / folder).mkdir(parents=True, exist_ok=True)
+    if sample and preset == "quick":
+        update_params(project.params, preset_changes("sample"))
     if sample:
         _write_sample(project)
     refresh_links(project)

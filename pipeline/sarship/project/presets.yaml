@@ -32,6 +32,16 @@ quick:
       learning_rate: 1.0e-3
       weight_decay: 0.05
 
+# Laid over `quick` for the simulated sample, which has four tasks to train.
+sample:
+  models:
+    sarnet:
+      epochs: 24
+    dpss:
+      epochs: 10
+    lfpf:
+      epochs: 10
+
 paper:
   split:
     by: chip

@@ -12,7 +12,8 @@ from great_expectations.data_context.types.base import (
     ProgressBarsConfig,
 )
 
-from sarship.quality.checks import CHECKS, Check
+from sarship.quality.check import Check
+from sarship.quality.checks import CHECKS
 from sarship.quality.data_docs import publish_offline
 
 

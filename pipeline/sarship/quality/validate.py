@@ -5,7 +5,7 @@ import logging
 import pandas as pd
 
 from sarship.layout import Project
-from sarship.quality.checks import CHECKS, with_ais_measures, with_chip_measures
+from sarship.quality.checks import CHECKS, measured, measured_chips
 from sarship.quality.suites import run_suites
 from sarship.quality.verdict import QUARANTINE_COLUMNS, Ledger, QualityVerdict, describe_faults
 from sarship.settings.schema import Quality
@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 def validate(project: Project, settings: Quality) -> QualityVerdict:
     store = Store.open(project.store)
     readable = store.chips[store.chips["problem"] == ""]
-    tables = {"chips": with_chip_measures(readable, store.ais), "ais": with_ais_measures(store.ais)}
+    tables = {"chips": measured_chips(readable, store.ais), "ais": measured(store.ais, "ais")}
     promised = _promised_columns(readable, store.ais)
     values = {name: column for name, (column, _) in promised.items()}
     failed_rows, blank = run_suites(tables, values, project.reports / "data-docs")

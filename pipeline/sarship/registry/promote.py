@@ -22,6 +22,7 @@ from sarship.training.record import SEEN, TrainingRecord
 from sarship_models.errors import SarshipError
 
 log = logging.getLogger(__name__)
+MAX_DESCRIPTION_LETTERS = 5000  # MLflow's column; PostgreSQL enforces it
 
 
 def promote(project: Project, params: Params) -> None:
@@ -122,7 +123,7 @@ def _judge(
     client.log_text(run.info.run_id, model_review(project, case), REVIEW)
     client.log_text(run.info.run_id, card, "card.md")
     client.set_tag(run.info.run_id, "mlflow.note.content", card)
-    client.update_model_version(name, str(version), card)
+    client.update_model_version(name, str(version), card[:MAX_DESCRIPTION_LETTERS])
     overall = verdict.comparison.overall if verdict.comparison else None
     return history.append(
         Event(

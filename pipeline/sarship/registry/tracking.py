@@ -1,7 +1,10 @@
 """The connection to MLflow: `MLFLOW_TRACKING_URI`, or else the project's own SQLite file."""
 
 import os
+import shutil
 import sqlite3
+import subprocess
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -101,9 +104,8 @@ def connect(project: Project | None) -> Iterator[Registry]:
     served = uri.startswith(("http", "databricks"))
     try:
         mlflow.set_tracking_uri(uri)
-        registry = Registry(
-            mlflow.MlflowClient(), None if served or not root else root / "mlartifacts"
-        )
+        client = _own_client(root, uri) if root and not previous else mlflow.MlflowClient()
+        registry = Registry(client, None if served or not root else root / "mlartifacts")
         if root and not previous:
             _follow_move(root)
         yield registry
@@ -113,6 +115,25 @@ def connect(project: Project | None) -> Iterator[Registry]:
     finally:
         # MLflow exports the address, which would then pass for the user's own choice.
         mlflow.set_tracking_uri(previous)  # type: ignore[arg-type]
+
+
+def _own_client(root: Path, uri: str) -> mlflow.MlflowClient:
+    """MLflow refuses a store that an older MLflow made, until it is migrated."""
+    try:
+        return mlflow.MlflowClient()
+    except MlflowException as error:
+        if "out-of-date database schema" not in error.message:
+            raise
+    with FileLock(root / "mlflow.db.lock"):
+        if not (backup := root / f"mlflow.db.before-{mlflow.__version__}").exists():
+            shutil.copyfile(root / "mlflow.db", backup)
+        command = [sys.executable, "-m", "mlflow", "db", "upgrade", uri]
+        if subprocess.run(command, capture_output=True).returncode:
+            raise SarshipError(
+                f"MLflow {mlflow.__version__} cannot migrate {root / 'mlflow.db'}, so a newer one "
+                f"may have made it. Upgrade MLflow. {backup.name} is the store as it was."
+            )
+    return mlflow.MlflowClient()
 
 
 def pages(search: Callable[..., Any], **arguments: Any) -> Iterator[Any]:

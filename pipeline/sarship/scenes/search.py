@@ -15,12 +15,14 @@ import pandas as pd
 from PIL import Image
 from pydantic import BaseModel
 
+from sarship.limits import MIN_SCENE_PIXEL_M
 from sarship.scenes.detector import Found, detect
 from sarship.scenes.flags import ghosts
 from sarship.scenes.scene import Scene
 from sarship.settings.schema import Scan
 from sarship.sources.record import SENTINEL1_NAME, Record
 from sarship.sources.shards import write_shard
+from sarship_models.errors import SarshipError
 
 log = logging.getLogger(__name__)
 MAX_MEASURING_PIXEL_M = 50
@@ -48,6 +50,11 @@ class SceneFacts(BaseModel):
 
 
 def search(scene: Scene, settings: Scan, folder: Path) -> None:
+    if not min(scene.pixel_m) >= MIN_SCENE_PIXEL_M:
+        raise SarshipError(
+            f"{scene.where} has pixels of {min(scene.pixel_m):.2g} m. Check its map grid, or "
+            f"resample it to {MIN_SCENE_PIXEL_M} m or more."
+        )
     log.info("Searching %s", scene.where)
     found = detect(scene, settings)
     table = _located(scene, found.ships)

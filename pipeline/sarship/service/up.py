@@ -27,7 +27,7 @@ START_SECONDS = 300
 def up(project: Project, airflow_port: int, mlflow_port: int) -> None:
     """Runs until interrupted, or until a part of it stops."""
     if not find_spec("airflow"):
-        raise SarshipError("`sarship up` needs Airflow. Install sarship with its `airflow` extra.")
+        raise ModuleNotFoundError(name="airflow")
     home = project.state / "airflow"
     (home / "logs").mkdir(parents=True, exist_ok=True)
     home.chmod(0o700)

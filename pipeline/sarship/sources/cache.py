@@ -59,7 +59,8 @@ def code_hash(*packages: str) -> str:
     files = [
         file for part in (*packages, "sources", "tables") for file in (PACKAGE / part).rglob("*.*")
     ]
-    files += [PACKAGE / "store.py", Path(sarship_models.__file__).with_name("chip.py")]
+    files += [PACKAGE / "store.py", PACKAGE / "limits.py"]
+    files += [Path(sarship_models.__file__).with_name("chip.py")]
     return files_hash(file for file in files if file.suffix != ".pyc")
 
 

@@ -4,16 +4,18 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
-from sarship.sources import fusar, images, labelled, opensarship
+from sarship.sources import images
 from sarship.sources.rasters import is_image
 from sarship.sources.record import UNREADABLE_FILE, Record
 from sarship.sources.tree import Tree, is_archive, on_disk, open_archive
 from sarship_models.errors import SarshipError
 
-# A source is a module with `roots(files)`, the folders that are its, and `read(tree)`.
-SOURCES = (labelled, opensarship, fusar)
+# Modules of this package, each with `roots(files)`, the folders that are its, and `read(tree)`.
+MODULES = ("labelled", "opensarship", "fusar")
+SOURCES = [import_module(f"{__package__}.{name}") for name in MODULES]
 MIN_SHARED_BYTES = 256 * 2**20
 
 

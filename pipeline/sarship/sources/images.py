@@ -5,12 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import PurePosixPath
 
 import numpy as np
 
 from sarship.sources.parallel import spread
-from sarship.sources.rasters import Raster, brighter_band_first, is_image, read_raster
+from sarship.sources.rasters import Raster, bands_are_swapped, is_image, read_raster, swapped
 from sarship.sources.record import UNREADABLE_IMAGE, Record
 from sarship.sources.tree import Tree
 from sarship_models.chip import make_chip
@@ -21,6 +22,7 @@ PARTNERS = {"vv": "vh", "vh": "vv", "hh": "hv", "hv": "hh"}
 UNNAMED = "path"
 POLARISATION_SUFFIX = re.compile(r"(.*?)(?:[_.-]([vh]{2}))?", re.IGNORECASE)
 SENTINEL1_PIXEL_M = 10.0
+CHIPS_THAT_SETTLE_ORDER = 1000
 
 
 def chip_id(tree: Tree, file: str) -> str:
@@ -35,7 +37,7 @@ def read_loose(tree: Tree) -> Iterator[Record]:
         stem, polarisation = _split_name(file)
         groups[stem][polarisation] = file
     chips = spread(partial(_loose_chip, tree), list(groups.values()), tree.is_large_folder)
-    yield from settle_band_order(list(chips))
+    yield from settle_band_order(chips)
 
 
 def _loose_chip(tree: Tree, files: dict[str, str]) -> tuple[Record, bool]:
@@ -73,9 +75,15 @@ def with_pixels(
     return replace(record, chip=chip, polarisations=names, simulated=first.simulated), guessed
 
 
-def settle_band_order(chips: list[tuple[Record, bool]]) -> Iterator[Record]:
-    settled = iter(brighter_band_first([record for record, guessed in chips if guessed]))
-    return (next(settled) if guessed else record for record, guessed in chips)
+def settle_band_order(chips: Iterator[tuple[Record, bool]]) -> Iterator[Record]:
+    """The first chips whose order is a guess settle it for all, so that few are held in memory."""
+    swap = None
+    for record, guessed in chips:
+        ahead = [(record, guessed)]
+        if guessed and swap is None:
+            ahead += islice(chips, CHIPS_THAT_SETTLE_ORDER)
+            swap = bands_are_swapped(each for each, unsure in ahead if unsure)
+        yield from (swapped(each) if unsure and swap else each for each, unsure in ahead)
 
 
 def _name_bands(rasters: dict[str, Raster]) -> tuple[dict[str, np.ndarray], bool]:

@@ -45,7 +45,7 @@ def read(tree: Tree) -> Iterator[Record]:
     promised = " ".join(column for column in PROMISED if column in table.columns)
     day_first = day_comes_first(row.text("time") for row in table.rows)
     record = partial(_record, tree, promised, day_first)
-    yield from settle_band_order(list(spread(record, table.rows, tree.is_large_folder)))
+    yield from settle_band_order(spread(record, table.rows, tree.is_large_folder))
 
 
 def _record(tree: Tree, promised: str, day_first: bool | None, row: Row) -> tuple[Record, bool]:

@@ -13,7 +13,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from sarship.sources.rasters import brighter_band_first, read_raster
+from sarship.sources.rasters import bands_are_swapped, read_raster, swapped
 from sarship.sources.record import (
     NO_IMAGE,
     SENTINEL1_NAME,
@@ -83,7 +83,8 @@ def read(tree: Tree) -> Iterator[Record]:
             remedy = f"{record.file} lists x {x}, y {y}, which has no chip. Download it again."
             records.append(replace(record, problem=NO_IMAGE, remedy=remedy))
     # The readme gives the band order of VV+VH scenes only.
-    yield from brighter_band_first(records) if name["polarisation"] == "DH" else records
+    swap = name["polarisation"] == "DH" and bands_are_swapped(records)
+    yield from map(swapped, records) if swap else records
 
 
 def _images(tree: Tree) -> dict[Centre, list[re.Match[str]]]:

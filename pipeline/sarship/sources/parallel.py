@@ -10,6 +10,7 @@ from sarship.sources.rasters import reading_images
 
 # Each may hold a scene's archive in memory.
 MAX_PROCESSES = 8
+ITEMS_AT_ONCE = 5000
 T, R = TypeVar("T"), TypeVar("R")
 _work: Callable[[Any], Any]
 
@@ -22,7 +23,9 @@ def spread(work: Callable[[T], R], items: Sequence[T], worthwhile: bool) -> Iter
             yield from map(work, items)
         return
     with ProcessPoolExecutor(processes, initializer=_begin, initargs=(work,)) as pool:
-        yield from pool.map(_do, items, chunksize=len(items) // 100 + 1)
+        for start in range(0, len(items), ITEMS_AT_ONCE):
+            some = items[start : start + ITEMS_AT_ONCE]
+            yield from pool.map(_do, some, chunksize=len(some) // 100 + 1)
 
 
 def _begin(work: Callable[[Any], Any]) -> None:

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,6 +10,7 @@ import rasterio
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.session import DummySession
 
+from sarship.limits import MAX_CHIP_BANDS, MAX_CHIP_SIDE_PX, Allowance
 from sarship.sources.record import Record
 from sarship.sources.tree import Tree
 from sarship_models.errors import SarshipError
@@ -16,8 +18,6 @@ from sarship_models.errors import SarshipError
 SUFFIXES = (".tif", ".tiff", ".png", ".jpg", ".jpeg")
 # Other drivers, such as VRT, can point at files anywhere.
 DRIVERS = ["GTiff", "PNG", "JPEG"]
-MAX_SIDE_PX = 2048
-MAX_BANDS = 4
 SIMULATED_TAG = "SARSHIP_SIMULATED"
 METRES_PER_DEGREE = 111_320
 
@@ -49,11 +49,14 @@ def read_raster(tree: Tree, file: str) -> Raster:
         raise SarshipError(f"{where} is empty. Replace or remove it.")
     try:
         with rasterio.MemoryFile(content) as memory, memory.open(driver=DRIVERS) as image:
-            if max(image.shape) > MAX_SIDE_PX or image.count > MAX_BANDS:
+            if max(image.shape) > MAX_CHIP_SIDE_PX or image.count > MAX_CHIP_BANDS:
                 raise SarshipError(
                     f"{where} has {image.count} bands of {image.width} by {image.height} pixels. "
-                    f"A chip has at most {MAX_BANDS} of {MAX_SIDE_PX} a side: cut the ship out."
+                    f"A chip has at most {MAX_CHIP_BANDS} of {MAX_CHIP_SIDE_PX} a side: "
+                    "cut the ship out."
                 )
+            decoded = image.count * image.width * image.height * 4
+            Allowance.for_pixels(where, len(content)).spend(decoded)
             bands = image.read()
             if image.nodata is not None and bands.dtype != np.uint8:
                 bands[bands == image.nodata] = 0
@@ -76,19 +79,18 @@ def _pixel_m(image: rasterio.DatasetReader) -> tuple[float, float] | None:
     return down * metres, across * metres
 
 
-def brighter_band_first(records: list[Record]) -> list[Record]:
-    """Settle an unstated band order. Sea is brighter in co-pol, in a scene if not in every chip."""
-    gaps = [
+def bands_are_swapped(records: Iterable[Record]) -> bool:
+    """For an unstated band order. Sea is brighter in co-pol, in a scene if not in every chip."""
+    in_order = [
         np.nanmedian(chip.co_pol) >= np.nanmedian(chip.cross_pol)
         for record in records
         if (chip := record.chip) and chip.radiometry != "stretched"
         if chip.co_pol is not None and chip.cross_pol is not None
     ]
-    if not gaps or np.mean(gaps) >= 0.5:
-        return records
-    return [
-        replace(r, chip=replace(r.chip, co_pol=r.chip.cross_pol, cross_pol=r.chip.co_pol))
-        if r.chip and len(r.chip.bands) == 2
-        else r
-        for r in records
-    ]
+    return bool(in_order and np.mean(in_order) < 0.5)
+
+
+def swapped(record: Record) -> Record:
+    if not (chip := record.chip) or len(chip.bands) != 2:
+        return record
+    return replace(record, chip=replace(chip, co_pol=chip.cross_pol, cross_pol=chip.co_pol))

@@ -2,24 +2,32 @@
 
 import io
 import os
+import re
 import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from sarship.limits import (
+    MAX_ARCHIVE_FILES,
+    MAX_FILE_BYTES,
+    MAX_INNER_ARCHIVE_BYTES,
+    MAX_NESTING,
+    Allowance,
+)
 from sarship_models.errors import SarshipError
 
 ARCHIVES = (".zip", ".rar")
-MAX_FILE_BYTES = 256 * 2**20
-MAX_INNER_ARCHIVE_BYTES = 4 * 2**30
-MAX_NESTING = 4
 MIN_SHARED_FILES = 1000
+# Python cannot bound what a member packed by bzip2 or LZMA unpacks to, and has no Deflate64.
+ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+LITTER = re.compile(r"(^|/)(\.|__MACOSX/|~\$|(Thumbs\.db|desktop\.ini)$)", re.IGNORECASE)
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 # The pictures here are three quarters of a scene archive, and are never read.
 UNUSED_IN_RAR = "patch_rgb/"
@@ -38,6 +46,7 @@ class Tree:
     name: str  # the innermost folder's or archive's own name
     files: dict[str, File]
     depth: int = 0
+    allowance: Allowance | None = None  # of the outermost archive around it
 
     @property
     def is_large_folder(self) -> bool:
@@ -54,6 +63,9 @@ class Tree:
                 f"{self.path(file)} is over the limit of {limit >> 20} MB. "
                 "Unpack it if it is an archive, and otherwise remove it."
             )
+        if self.allowance:
+            # Opening an archive is work too, however small it is.
+            self.allowance.spend(max(self.files[file].size, 2**16 * is_archive(file)))
         try:
             with self.files[file].open() as stream:
                 return stream.read(self.files[file].size)
@@ -71,7 +83,8 @@ class Tree:
     def only(self, folder: str, files: list[str]) -> "Tree":
         """These files, as a tree that starts at `folder` (empty, or ending in a slash)."""
         inside = {file.removeprefix(folder): self.files[file] for file in files}
-        return Tree(self.path(folder), PurePosixPath(folder).name or self.name, inside, self.depth)
+        name = _own_name(PurePosixPath(folder).name) or self.name
+        return replace(self, where=self.path(folder), name=name, files=inside)
 
 
 def is_archive(file: str) -> bool:
@@ -84,8 +97,7 @@ def on_disk(path: Path, where: str, deep: bool = True) -> Tree:
         raise SarshipError(f"{where} does not exist. Check the path.")
     if path.is_dir():
         root = path
-        walk = islice(os.walk(path, followlinks=True), None if deep else 1)
-        paths = [Path(folder, name) for folder, _, names in walk for name in names]
+        paths = [file for files in islice(_walk(path), None if deep else 1) for file in files]
     else:
         root, where, paths = path.parent, str(PurePosixPath(where).parent), [path]
     files = {
@@ -93,7 +105,7 @@ def on_disk(path: Path, where: str, deep: bool = True) -> Tree:
         for p in paths
         if p.is_file()
     }
-    return Tree(where, root.resolve().name, _without_litter(files))
+    return Tree(where, _own_name(root.resolve().name), _without_litter(files))
 
 
 @contextmanager
@@ -103,12 +115,28 @@ def open_archive(tree: Tree, file: str) -> Iterator[Tree]:
         raise SarshipError(f"{where} lies inside {MAX_NESTING} archives. Unpack the outer ones.")
     try:
         path = tree.files[file].on_disk
+        allowance = tree.allowance or Allowance.for_chips(where, tree.files[file].size)
         with path.open("rb") if path else io.BytesIO(tree.read(file)) as stream:
-            members = _rar(stream, where) if stream.read(4) == b"Rar!" else _zip(stream, where)
+            is_rar = stream.read(4) == b"Rar!"
+            members = _rar(stream, where, replace(allowance)) if is_rar else _zip(stream, where)
             files = {name.replace("\\", "/").removeprefix("./"): f for name, f in members.items()}
-            yield Tree(where, PurePosixPath(file).stem, _without_litter(files), tree.depth + 1)
+            name = _own_name(PurePosixPath(file).stem)
+            yield Tree(where, name, _without_litter(files), tree.depth + 1, allowance)
     except PermissionError as error:
         raise SarshipError(f"{where} may not be read. Change its permissions.") from error
+
+
+def _walk(root: Path) -> Iterator[list[Path]]:
+    """Each folder's files. Links are followed, but never in a circle."""
+    for folder, inner, names in os.walk(root, followlinks=True):
+        above = [Path(folder).resolve(), *(each.resolve() for each in Path(folder).parents)]
+        inner[:] = [name for name in inner if Path(folder, name).resolve() not in above]
+        yield [Path(folder, name) for name in names]
+
+
+def _own_name(name: str) -> str:
+    """Without the number that a second download is given."""
+    return re.sub(r"(?<=.) ?\(\d+\)$", "", name)
 
 
 def _open(path: Path) -> IO[bytes]:
@@ -120,14 +148,28 @@ def _zip(stream: IO[bytes], where: str) -> dict[str, File]:
         archive = zipfile.ZipFile(stream)
     except DAMAGE as error:
         raise _damaged(where, "it is cut short, or is no zip") from error
+    if len(archive.filelist) > MAX_ARCHIVE_FILES:
+        raise SarshipError(f"{where} holds over {MAX_ARCHIVE_FILES:,} files. Split it.")
+    if any(member.compress_type not in ZIP_METHODS for member in archive.filelist):
+        raise SarshipError(
+            f"{where} is packed by another method than Deflate, as Windows packs files over "
+            "2 GB. Unpack it in its place."
+        )
     return {
-        member.filename: File(member.file_size, partial(archive.open, member))
+        _member_name(member): File(member.file_size, partial(archive.open, member))
         for member in archive.infolist()
         if not member.is_dir()
     }
 
 
-def _rar(stream: IO[bytes], where: str) -> dict[str, File]:
+def _member_name(member: zipfile.ZipInfo) -> str:
+    """macOS writes names in UTF-8, without the flag that says so."""
+    with suppress(UnicodeError):
+        return member.filename.encode("cp437").decode()
+    return member.filename
+
+
+def _rar(stream: IO[bytes], where: str, allowance: Allowance) -> dict[str, File]:
     """A solid archive can only be read from start to end, so its members are kept in memory."""
     try:
         import libarchive
@@ -145,6 +187,7 @@ def _rar(stream: IO[bytes], where: str) -> dict[str, File]:
                 name = os.fsdecode(entry.pathname)
                 if not entry.isfile or UNUSED_IN_RAR in name.lower():
                     continue
+                allowance.spend(entry.size or 0)
                 if (unpacked := unpacked + (entry.size or 0)) > MAX_INNER_ARCHIVE_BYTES:
                     raise SarshipError(f"{where} unpacks to over 4 GB. Unpack it in its place.")
                 content = b"".join(entry.get_blocks())
@@ -159,12 +202,8 @@ def _damaged(where: str, cause: object) -> SarshipError:
 
 
 def _without_litter(files: dict[str, File]) -> dict[str, File]:
-    """In order, and without hidden files or what macOS adds to an archive."""
-    return {
-        name: files[name]
-        for name in sorted(files)
-        if not any(part.startswith(".") or part == "__MACOSX" for part in name.split("/"))
-    }
+    """In order, and without hidden files or what macOS, Windows and Office leave about."""
+    return {name: files[name] for name in sorted(files) if not LITTER.search(name)}
 
 
 def _loosely(file: str) -> str:

@@ -12,10 +12,12 @@ from typing import TypeVar
 
 from charset_normalizer import from_bytes
 
+from sarship.limits import MAX_FILE_BYTES, MAX_TABLE_LINES, MB
 from sarship_models.errors import SarshipError
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 SEPARATORS = ",;\t|"
+SPREADSHEETS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 MAX_TITLE_LINES = 30
 MAX_HEADER_LETTERS = 50_000
 BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "<na>", "\\n"}
@@ -66,6 +68,10 @@ def read_table(
     aliases: Mapping[str, str] | None = None,
 ) -> Table:
     """The rows under the header, with the cells of `columns`. Other columns are passed over."""
+    if max(content.count(b"\n"), content.count(b"\r")) > MAX_TABLE_LINES:
+        raise SarshipError(f"{name} has over {MAX_TABLE_LINES:,} lines. Split it.")
+    if content.startswith(SPREADSHEETS):
+        raise SarshipError(f"{name} is a spreadsheet's own file. Save it as CSV.")
     known = {column_key(alias): column for alias, column in (aliases or {}).items()}
     known |= {column_key(column): column for column in columns}
     text = content.decode(encoding_of(content), errors="replace")
@@ -94,6 +100,8 @@ def file_as_text(path: Path) -> bytes:
     """A small table for `read_table`, which may have been saved as Parquet."""
     if not path.is_file():
         raise SarshipError(f"{path} is not a file. Check the path.")
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise SarshipError(f"{path} is over the limit of {MAX_FILE_BYTES // MB} MB. Split it.")
     if not (content := path.read_bytes()).startswith(b"PAR1"):
         return content
     import pandas as pd

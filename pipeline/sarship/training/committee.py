@@ -8,7 +8,6 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 from sklearn.linear_model import LogisticRegression
-from sklearn.preprocessing import StandardScaler
 
 from sarship.dataset.columns import class_numbers, sizes_m
 from sarship.settings.schema import Model
@@ -53,8 +52,12 @@ def _members(
     train: pd.DataFrame, images: np.ndarray, classes: list[str], settings: Model
 ) -> Committee:
     rows, measures = _with_lone_polarisations(images, settings)
-    scaler = StandardScaler().fit(measures)
-    scale = Scale(np.nan_to_num(scaler.mean_), np.nan_to_num(scaler.scale_, nan=1))
+    columns = pd.DataFrame(measures, dtype=float)
+    # What no training chip shows, or all show alike, gets no say.
+    spread = columns.std(ddof=0)
+    scale = Scale(
+        columns.mean().fillna(0).to_numpy(), spread.where(spread > 1e-6, np.inf).to_numpy()
+    )
     scaled, labels = scale(measures), class_numbers(train, classes)[rows]
     weights = (train["weight"] * train["odds"]).to_numpy()[rows] if settings.balanced else None
 

@@ -27,7 +27,7 @@ from sarship_models.size_encoder import encode_sizes
 log = logging.getLogger(__name__)
 MAX_DISAGREEMENT = 0.01
 MAX_MACRO_F1_LOSS = 0.003
-# A network that sees fewer pixels takes about a millisecond anyway.
+# A backbone that sees fewer pixels takes about a millisecond anyway, as sarnet does.
 MIN_ROUNDED_PX = 128
 SMALL_BATCH = 16
 CHECKED_CHIPS = 1000
@@ -103,7 +103,7 @@ def _forms(
     except Exception as error:  # tracing and converting each raise their own
         log.warning("OpenVINO cannot take this network, so torch will serve it: %.200s", error)
         return
-    if classifier.input_px >= MIN_ROUNDED_PX:
+    if (exact.manifest.network.resized_px or 0) >= MIN_ROUNDED_PX:
         yield Form(int8=True, floats="bf16" if has_bf16() else "f32"), to_int8(graph, inputs)
         if has_bf16():
             yield Form(int8=False, floats="bf16"), graph

@@ -1,0 +1,164 @@
+"""What must hold for any input. The examples are seeded; SARSHIP_FUZZ=100 tries 100 times more."""
+
+import gzip
+import os
+from contextlib import suppress
+
+import pandas as pd
+import pytest
+from helpers import listed, make_project, run_data_stages, sea, tiff, write_chips
+from hypothesis import HealthCheck, example, given, settings
+from hypothesis import strategies as st
+
+from sarship.ais.detections import read_detections
+from sarship.ais.spool import cleaned_batches, read_ledger, temporary_spools
+from sarship.dataset.split import read_split
+from sarship.quality.verdict import QualityVerdict, read_quarantine
+from sarship.sample.opensarship import zipped
+from sarship.settings.file import update_params
+from sarship.store import Store
+from sarship.tables.cells import parse_mmsi, parse_number, parse_time
+from sarship.tables.reading import read_table
+from sarship_models.errors import SarshipError
+
+SCENE = "S1A_IW_GRDH_1SDV_20150823T221233_20150823T221258_007396_00A2CA_54D0"
+IMAGE = tiff([sea(0, 0.003), sea(1)])
+AIS = b"""MMSI,BaseDateTime,LAT,LON,SOG,COG,Heading,VesselName,VesselType,Length,Width
+211000001,2024-04-03T10:30:00,54.1,10.2,3.5,10,12,"ANNA, B",70,190,32
+211000002,13/04/2024 10:30:00,54.2,10.3,0,0,511,BERTA,Tanker,90,12
+"""
+NMEA = rb"""\s:x,c:1712140200*00\!AIVDM,1,1,,A,15M67FC000G?ufbE`FepT@3n00Sa,0*5F
+$PGHP,1,2024,4,3,10,30,0,0,219,,2190047,1,4A*00
+!AIVDM,2,1,1,A,55?MbV02;H;s<HtKR20EHE:0@T4@Dn2222222216L961O5Gf0NSQEp6ClRp8,0*1C,1712140200
+!AIVDM,2,2,1,A,88888888880,2*25
+"""
+LABELS = b"path,label,mmsi,length_m,width_m,time,lat,pixel_m,units\na.tif,Cargo,563012345,190,32,2024-04-03,1,10,sigma0\n"  # noqa: E501
+SHIP_XML = b"""<ShipList><ship><SARShipInformation><Center_x>1</Center_x><Center_y>2</Center_y>
+<Incidence>31</Incidence></SARShipInformation><MMSI>563012345</MMSI><Name>A &amp; B</Name>
+<Length>190</Length><Width>32</Width></ship></ShipList>"""
+DETECTIONS = (
+    b"detection_id,time,lat,lon,flight_heading_deg,incidence_deg\na,2024-04-03 10:30,54,10,348,35\n"
+)
+PIECES = [b'"', b",", b";", b"\n", b"\r", b"\0", b"\xff", b"-", b"9" * 25, b"1e999", b"inf", b" "]
+PIECES += [b"0001-01-01T00:00+23:00", b"99999", b"<", b"\xef\xbb\xbf", b"0", b"1e300"]
+
+
+def trying(examples):
+    return settings(
+        max_examples=examples * int(os.environ.get("SARSHIP_FUZZ", 1)),
+        deadline=None,
+        derandomize=True,
+        database=None,
+        suppress_health_check=list(HealthCheck),
+    )
+
+
+@st.composite
+def damaged(draw, sound):
+    content = bytearray(sound)
+    for _ in range(draw(st.integers(1, 4))):
+        start = draw(st.integers(0, len(content)))
+        piece = draw(st.sampled_from(PIECES) | st.binary(max_size=3))
+        content[start : start + draw(st.integers(0, 10))] = piece
+    return bytes(content)
+
+
+@trying(300)
+@given(st.text("0123456789 .,:/-+eETZ'm_²٣", min_size=1, max_size=28))
+@example("0001-01-01T00:00+23:00")
+@example("²")
+def test_a_cell_gives_a_value_or_a_cause(text):
+    for parse in (parse_number, parse_mmsi, parse_time):
+        try:
+            parse(text)
+        except ValueError as error:
+            assert str(error).startswith(("is ", "was ", "could ")), (parse, text)
+
+
+@trying(150)
+@given(damaged(LABELS))
+def test_a_table_gives_rows_or_a_message(content):
+    with suppress(SarshipError):
+        table = read_table(content, "labels.csv", ["path", "label"], ["path"])
+        assert all(row.cells.keys() <= {"path", "label"} for row in table.rows)
+
+
+@trying(60)
+@given(damaged(DETECTIONS))
+def test_detections_are_placed_or_refused(tmp_path, content):
+    (tmp_path / "detections.csv").write_bytes(content)
+    with suppress(SarshipError):
+        table = read_detections(tmp_path / "detections.csv")
+        assert table["lat"].between(-90, 90).all() and table["time"].notna().all()
+
+
+@trying(100)
+@given(damaged(AIS) | damaged(NMEA) | damaged(gzip.compress(AIS, mtime=0)))
+def test_ais_gives_only_sound_positions_and_counts_them(tmp_path, content):
+    (tmp_path / "ais.csv").write_bytes(content)
+    with temporary_spools([tmp_path / "ais.csv"]) as spools:
+        table = pd.concat(batch.to_pandas() for batch in cleaned_batches(spools))
+        assert len(table) == read_ledger(spools[0]).rows.get("ship position", 0)
+    assert table["lat"].between(-90, 90).all() and table["lon"].between(-180, 180).all()
+    assert table["mmsi"].between(2e8, 8e8).all()
+
+
+def _scene(xml=SHIP_XML, image=IMAGE):
+    return zipped({"Ship.xml": xml, "Patch_Cal/Cargo_x1_y2.tif": image})
+
+
+@trying(120)
+@given(
+    damaged(SHIP_XML).map(_scene)
+    | damaged(IMAGE[:300]).map(lambda start: _scene(image=start + IMAGE[300:]))
+    | damaged(_scene()[-200:]).map(lambda end: _scene()[:-200] + end)
+    | damaged(LABELS).map(lambda table: zipped({"labels.csv": table, "a.tif": IMAGE}))
+)
+def test_every_row_of_an_archive_has_pixels_or_a_remedy(tmp_path, content):
+    (tmp_path / f"{SCENE}.zip").write_bytes(content)
+    chips = listed(tmp_path / f"{SCENE}.zip")
+    assert len(chips) and (chips["offset"].notna() != (chips["remedy"] != "")).all()
+
+
+FAULTS = {
+    "vv": ["gone.tif", "1_vv.tif", "blank.tif"],
+    "mmsi": ["5.63E+08", "", "123456789"],
+    "length_m": ["1022", "long", "1"],
+    "label": ["", "Crago"],
+}
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    project = make_project(tmp_path_factory.mktemp("properties"), chips=0)
+    folder = write_chips(project.data / "chips/first", 30)
+    (folder / "blank.tif").write_bytes(tiff(0 * sea(side=33)))
+    update_params(project.params, {"quality": {"max_bad_share": 1}})
+    return project, pd.read_csv(folder / "labels.csv", dtype=str)
+
+
+@trying(3)
+@given(st.randoms(use_true_random=False))
+def test_rows_in_are_kept_or_quarantined_in_any_order(project, random):
+    project, table = project[0], project[1].copy()
+    for column, values in FAULTS.items():
+        for value in values:
+            table.loc[random.randrange(1, len(table)), column] = value
+    # More copies than the 200 failures that Great Expectations lists in some of its results.
+    table = pd.concat([table, *[table[:1]] * 250], ignore_index=True)
+    results = []
+    for rows in (table, table.sample(frac=1, random_state=random.randrange(99))):
+        rows.to_csv(project.data / "chips/first/labels.csv", index=False)
+        run_data_stages(project)
+        ledger, kept = (
+            QualityVerdict.read(project.quality).chips,
+            read_split(project.split("sentinel1")),
+        )
+        lost = read_quarantine(project.quality).query("table == 'chips'")
+        assert len(table) == ledger.rows_in == len(kept) + len(lost) and len(kept) <= 30
+        assert sorted([*kept["chip_id"], *lost["chip_id"]]) == sorted(
+            Store.open(project.store).chips["chip_id"]
+        )
+        columns = ["pixel_hash", "ship", "task_class", "side", "weight", "length_m", "set_aside"]
+        results.append((kept[columns].to_csv(index=False), sorted(lost["reason"])))
+    assert results[0] == results[1]
