@@ -4,9 +4,9 @@ import runpy
 from helpers import ROOT
 
 
-def test_the_params_page_is_the_schemas():
-    page = runpy.run_path(str(ROOT / "docs/write_params.py"))["page"]()
-    assert (ROOT / "docs/params.md").read_text() == page
+def test_the_reference_pages_are_the_codes():
+    for file, text in runpy.run_path(str(ROOT / "docs/write_reference.py"))["pages"]().items():
+        assert (ROOT / "docs" / file).read_text() == text
 
 
 def test_every_link_leads_somewhere():

@@ -52,8 +52,8 @@ class SceneFacts(BaseModel):
 def search(scene: Scene, settings: Scan, folder: Path) -> None:
     if not min(scene.pixel_m) >= MIN_SCENE_PIXEL_M:
         raise SarshipError(
-            f"{scene.where} has pixels of {min(scene.pixel_m):.2g} m. Check its map grid, or "
-            f"resample it to {MIN_SCENE_PIXEL_M} m or more."
+            f"{scene.where} has pixels finer than {MIN_SCENE_PIXEL_M} m. "
+            "Check its map grid, or resample it."
         )
     log.info("Searching %s", scene.where)
     found = detect(scene, settings)

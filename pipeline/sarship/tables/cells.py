@@ -58,7 +58,7 @@ def parse_time(text: str, day_first: bool | None = None) -> datetime:
         return datetime.fromtimestamp(seconds / 1000 if seconds > 1e11 else seconds, UTC)
     if re.fullmatch(r"\d{5}([.,]\d+)?", text):
         return SPREADSHEET_EPOCH + timedelta(seconds=round(parse_number(text) * 86_400))
-    with suppress(ValueError):
+    with suppress(ValueError, OverflowError):
         return _in_utc(datetime.fromisoformat(text))
     date = DAY_AND_MONTH.match(text)
     if date and day_first is None and int(date[1]) != int(date[2]):
