@@ -109,3 +109,9 @@ def test_an_unknown_suffix_is_refused(tmp_path):
 
 def test_short_utf_8_is_never_taken_for_another_encoding():
     assert cells("name,length_m\na,\N{MINUS SIGN}74.5\n".encode()) == [("a", -74.5)]
+
+
+def test_what_a_web_page_or_a_fixed_width_export_leaves_in_a_cell_is_dropped():
+    content = "mmsi,type\n563012345,Bulk\N{NO-BREAK SPACE}Carrier\0\n".encode()
+    (row,) = read_table(content, "vessels.csv", ["mmsi", "type"], ["mmsi"]).rows
+    assert row.text("type") == "Bulk Carrier"

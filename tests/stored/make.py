@@ -3,7 +3,6 @@
 PYTHONPATH=tests python tests/stored/make.py tests/stored/format-2.tar.xz
 """
 
-import shutil
 import sqlite3
 import sys
 import tarfile
@@ -11,9 +10,10 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from helpers import LFPF, SARNET, call, make_project, run_stages
+import rasterio
+from helpers import LFPF, SARNET, TASK, call, make_project, run_stages, write_chips
 
-from sarship.sample.opensarship import write_opensarship
+from sarship.sample.imaging import as_tiff, stretch
 from sarship.settings.file import update_params
 from sarship.training import committee
 
@@ -42,16 +42,18 @@ def without_owner(member):
 def main(target):
     committee.TREES["max_leaf_nodes"] = 4
     with tempfile.TemporaryDirectory() as scratch:
-        task = {"products": ["GRD"], "classes": {"cargo": [], "fishing": []}, "ignore": ["*"]}
+        task = TASK | {"radiometry": "stretched"}
         project = make_project(Path(scratch).resolve(), 0, MODELS, {"sentinel1": task})
-        write_opensarship(project.data / "opensarship", 84, seed=0)
+        for path in write_chips(project.data / "chips/first", 80).glob("*.tif"):
+            with rasterio.open(path) as image:
+                pixels = stretch(image.read(1))[None, 6:-6, 6:-6]
+            path.write_bytes(as_tiff(pixels))  # marked as simulated
         update_params(project.params, {"split": {"test_share": 0.4, "min_train_ships": 2}})
         run_stages(project)
         assert "champion" in call(project, "registry", "list")
         for name in MODELS:
             folder = project.model("sentinel1", name).relative_to(project.root)
             call(project, "predict", "data", "--model", folder, "--out", f"answers/{name}.csv")
-        shutil.rmtree(project.data / "ais")
         moved(project.root)
         with tarfile.open(target, "w:xz") as archive:
             for name in KEPT.split():

@@ -138,7 +138,7 @@ def find_header(
 
 
 def _clean(cell: str) -> str:
-    cell = cell.strip().strip("\ufeff\u200b\x1a")
+    cell = cell.replace("\N{NO-BREAK SPACE}", " ").strip().strip("\ufeff\u200b\x1a\0")
     if cell.casefold() in BLANKS:
         return ""
     # Spreadsheets, and our own CSV files, mark text in these two ways.
