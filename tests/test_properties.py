@@ -66,7 +66,7 @@ def damaged(draw, sound):
 @trying(300)
 @given(st.text("0123456789 .,:/-+eETZ'm_²٣", min_size=1, max_size=28))
 @example("0001-01-01T00:00+23:00")
-@example("²")
+@example("0/000")
 def test_a_cell_gives_a_value_or_a_cause(text):
     for parse in (parse_number, parse_mmsi, parse_time):
         try:
@@ -114,6 +114,7 @@ def _scene(xml=SHIP_XML, image=IMAGE):
     | damaged(_scene()[-200:]).map(lambda end: _scene()[:-200] + end)
     | damaged(LABELS).map(lambda table: zipped({"labels.csv": table, "a.tif": IMAGE}))
 )
+@example(_scene().replace(b"Ship.xml", b"\0hip.xml"))
 def test_every_row_of_an_archive_has_pixels_or_a_remedy(tmp_path, content):
     (tmp_path / f"{SCENE}.zip").write_bytes(content)
     chips = listed(tmp_path / f"{SCENE}.zip")

@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import sqlite3
 import tarfile
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -53,9 +55,14 @@ def test_a_store_of_an_older_mlflow_is_migrated_and_kept(project):
         "command.downgrade(_get_alembic_config('sqlite:///mlflow.db'), '-1')"
     )
     shell(project.root, "python", "-c", code)
-    before = (project.root / "mlflow.db").read_bytes()
+
+    def schema(name):
+        with closing(sqlite3.connect(next(project.root.glob(name)))) as database:
+            return database.execute("SELECT * FROM alembic_version").fetchall()
+
+    before = schema("mlflow.db")
     assert "champion" in call(project, "registry", "list")
-    assert [path.read_bytes() for path in project.root.glob("mlflow.db.before-*")] == [before]
+    assert schema("mlflow.db.before-*") == before != schema("mlflow.db")
 
 
 def test_its_store_holds_its_chips(project):

@@ -1,12 +1,8 @@
 """The connection to MLflow: `MLFLOW_TRACKING_URI`, or else the project's own SQLite file."""
 
 import os
-import shutil
-import sqlite3
-import subprocess
-import sys
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,17 +14,11 @@ from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
 from sarship.layout import Project
+from sarship.registry.own_store import open_own_store
 from sarship_models.errors import SarshipError, Unavailable
 
 CHAMPION = "champion"
 CHALLENGER = "challenger"
-# MLflow's tables hold absolute paths, in these columns.
-PATH_COLUMNS = {
-    "experiments": "artifact_location",
-    "runs": "artifact_uri",
-    "logged_models": "artifact_location",
-    "model_versions": "storage_location",
-}
 
 
 @dataclass(frozen=True)
@@ -104,10 +94,8 @@ def connect(project: Project | None) -> Iterator[Registry]:
     served = uri.startswith(("http", "databricks"))
     try:
         mlflow.set_tracking_uri(uri)
-        client = _own_client(root, uri) if root and not previous else mlflow.MlflowClient()
+        client = open_own_store(root, uri) if root and not previous else mlflow.MlflowClient()
         registry = Registry(client, None if served or not root else root / "mlartifacts")
-        if root and not previous:
-            _follow_move(root)
         yield registry
     except MlflowException as error:
         cause = error.message.partition("\n")[0][:300]
@@ -117,25 +105,6 @@ def connect(project: Project | None) -> Iterator[Registry]:
         mlflow.set_tracking_uri(previous)  # type: ignore[arg-type]
 
 
-def _own_client(root: Path, uri: str) -> mlflow.MlflowClient:
-    """MLflow refuses a store that an older MLflow made, until it is migrated."""
-    try:
-        return mlflow.MlflowClient()
-    except MlflowException as error:
-        if "out-of-date database schema" not in error.message:
-            raise
-    with FileLock(root / "mlflow.db.lock"):
-        if not (backup := root / f"mlflow.db.before-{mlflow.__version__}").exists():
-            shutil.copyfile(root / "mlflow.db", backup)
-        command = [sys.executable, "-m", "mlflow", "db", "upgrade", uri]
-        if subprocess.run(command, capture_output=True).returncode:
-            raise SarshipError(
-                f"MLflow {mlflow.__version__} cannot migrate {root / 'mlflow.db'}, so a newer one "
-                f"may have made it. Upgrade MLflow. {backup.name} is the store as it was."
-            )
-    return mlflow.MlflowClient()
-
-
 def pages(search: Callable[..., Any], **arguments: Any) -> Iterator[Any]:
     token = None
     while True:
@@ -143,17 +112,3 @@ def pages(search: Callable[..., Any], **arguments: Any) -> Iterator[Any]:
         yield from page
         if not (token := page.token):
             return
-
-
-def _follow_move(root: Path) -> None:
-    """After a project is moved or copied, point its store at the files that came with it."""
-    with closing(sqlite3.connect(root / "mlflow.db", timeout=30)) as database, database:
-        for (location,) in database.execute("SELECT artifact_location FROM experiments").fetchall():
-            old, found, _ = (location or "").rpartition("/mlartifacts/")
-            if found and old.startswith("/") and old != str(root):
-                for table, column in PATH_COLUMNS.items():
-                    database.execute(
-                        f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
-                        f"WHERE substr({column}, 1, length(:old)) = :old",
-                        {"old": old + found, "new": f"{root}{found}"},
-                    )

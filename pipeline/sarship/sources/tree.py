@@ -158,7 +158,7 @@ def _zip(stream: IO[bytes], where: str) -> dict[str, File]:
     return {
         _member_name(member): File(member.file_size, partial(archive.open, member))
         for member in archive.infolist()
-        if not member.is_dir()
+        if member.filename and not member.is_dir()
     }
 
 

@@ -105,7 +105,10 @@ def _planned(
     if row.task is None:
         return Outcome(row, note=f"Not trained: the project has no task {row.data}."), []
     trials = [prepare_trial(project, params, row, seed, store) for seed in range(seeds)]
-    note = next((trial.skipped for trial in trials if trial.skipped), "")
+    skipped = [trial for trial in trials if trial.skipped]
+    note = skipped[0].skipped if skipped else ""
+    if 0 < len(skipped) < seeds:
+        note = f"Seed {', '.join(str(trial.seed) for trial in skipped)}. {note}"
     return Outcome(row, chips=trials[0].chips, note=note), [t for t in trials if not t.skipped]
 
 
