@@ -24,10 +24,10 @@ run: $(INSTALLED)
 
 # One thread for each of two workers is faster than two threads for one.
 test: $(INSTALLED)
-	OMP_NUM_THREADS=1 "$(BIN)/pytest" -m "not slow and not services" -n 2 --dist loadfile
+	OMP_NUM_THREADS=1 "$(BIN)/pytest" -m "not slow and not services" -n 2 --dist loadfile --no-loadscope-reorder
 
 test-slow: $(INSTALLED)
-	OMP_NUM_THREADS=1 "$(BIN)/pytest" -m slow -n 2 --dist loadfile
+	OMP_NUM_THREADS=1 "$(BIN)/pytest" -m slow -n 2 --dist loadfile --no-loadscope-reorder
 
 # SERVICE_TESTS="not drill" leaves out the drills.
 test-services: $(INSTALLED) $(SARSHIP_SERVICES)/installed

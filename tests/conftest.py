@@ -7,6 +7,13 @@ from helpers import make_project, run_stages
 
 from sarship.layout import Project
 
+# Started first, so that no worker is left alone with one of them at the end.
+LONGEST = ("test_manual.py", "test_real_data.py", "test_run.py", "test_dag.py", "test_night.py")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.name not in LONGEST)
+
 
 @pytest.fixture(autouse=True, scope="session")
 def no_outside_services():

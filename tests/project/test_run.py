@@ -7,9 +7,8 @@ import shutil
 
 import pytest
 from helpers import (
-    CNN,
-    LFPF,
     ROOT,
+    SARNET,
     call,
     editing,
     make_project,
@@ -39,7 +38,7 @@ def test_from_init_to_a_model_that_its_commit_rebuilds(tmp_path):
     nobody = os.environ | {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
     shell(tmp_path, "sarship", "init", "my ships", "--preset", "quick", env=nobody)
     project = Project(tmp_path / "my ships")
-    replace_section(project, models={"cnn": CNN, "lfpf": LFPF})
+    replace_section(project, models={"sarnet": SARNET, "other": SARNET | {"seed": 1}})
     write_chips(project.data / "chips/first", 200)
     write_opensarship(tmp_path, 24, seed=0)
     (project.data / "opensarship/cut.zip").write_bytes(
@@ -68,10 +67,12 @@ def test_from_init_to_a_model_that_its_commit_rebuilds(tmp_path):
     plots = json.loads(shell(project.root, "dvc", "plots", "show", "--json").stdout)
     assert len(plots["data"]) == 6 and not plots.get("errors")
 
-    first = TrainingRecord.read(project.model("sentinel1", "cnn"))
-    update_params(project.params, {"models": {"cnn": {"learning_rate": 0.001}}})
-    assert [stage for stage in repro(project) if "train" in stage] == ["train@sentinel1-cnn"]
-    assert TrainingRecord.read(project.model("sentinel1", "cnn")).fingerprint != first.fingerprint
+    first = TrainingRecord.read(project.model("sentinel1", "sarnet"))
+    update_params(project.params, {"models": {"sarnet": {"learning_rate": 0.001}}})
+    assert [stage for stage in repro(project) if "train" in stage] == ["train@sentinel1-sarnet"]
+    assert (
+        TrainingRecord.read(project.model("sentinel1", "sarnet")).fingerprint != first.fingerprint
+    )
 
     clone = Project(tmp_path / "clone")
     git(
@@ -84,8 +85,8 @@ def test_from_init_to_a_model_that_its_commit_rebuilds(tmp_path):
     )
     shell(clone.root, "dvc", "checkout", "data.dvc")
     call(clone, "prepare")
-    shell(clone.root, "dvc", "repro", "--force", "train@sentinel1-cnn")
-    assert TrainingRecord.read(clone.model("sentinel1", "cnn")) == first
+    shell(clone.root, "dvc", "repro", "--force", "train@sentinel1-sarnet")
+    assert TrainingRecord.read(clone.model("sentinel1", "sarnet")) == first
 
 
 def test_mistakes_get_a_short_message(tmp_path):

@@ -47,8 +47,7 @@ def write_tables(
     summary = pd.DataFrame(list(map(_summary, _with_means(outcomes))))
     write_table(summary.assign(simulated=simulated), folder / "results.csv")
     shown = _shown(summary)
-    latex = shown.to_latex(index=False, escape=True).replace("±", r"$\pm$")
-    write_page(folder / "results.tex", "".join(f"% {line}\n" for line in caveats) + latex)
+    write_page(folder / "results.tex", _latex(shown, caveats))
     counts = {(o.row.group, o.row.data): o for o in reversed(outcomes) if name == "papers"}
     page = render(
         "study.html",
@@ -63,6 +62,17 @@ def write_tables(
     )
     write_page(folder / "study.html", page)
     return shown
+
+
+def _latex(shown: pd.DataFrame, caveats: list[str]) -> str:
+    """A table for each group. They need the booktabs package."""
+    parts = [f"% {line}" for line in caveats]
+    for group, rows in shown.groupby("group", sort=False):
+        rows = rows.drop(columns=["group", "note"], errors="ignore").rename(columns={"row": ""})
+        columns = "l" + "r" * (rows.shape[1] - 1)
+        table = rows.to_latex(index=False, escape=True, column_format=columns)
+        parts += [f"\n% {group}", table.replace("±", r"$\pm$")]
+    return "\n".join(parts)
 
 
 def _with_means(outcomes: list[Outcome]) -> list[Outcome]:

@@ -38,7 +38,9 @@ def parse_mmsi(text: str) -> int:
                 "was rounded by a spreadsheet. Export it again with the column formatted as text"
             )
         text = str(round(parse_number(text)))
-    whole = re.fullmatch(r"'?\+?(\d+|\d{1,3}(?:[\s',.\u2019]\d{3})+?)(?:[.,]0{1,2}|(?<=\d{4})[.,]0+)?", text)
+    whole = re.fullmatch(
+        r"'?\+?(\d+|\d{1,3}(?:[\s',.\u2019]\d{3})+?)(?:[.,]0{1,2}|(?<=\d{4})[.,]0+)?", text
+    )
     if not whole or int(digits := GROUPING.sub("", whole[1])) > 999_999_999:
         raise ValueError("is not an MMSI of up to nine digits")
     return int(digits)
