@@ -6,16 +6,7 @@ import re
 import shutil
 
 import pytest
-from helpers import (
-    ROOT,
-    SARNET,
-    call,
-    editing,
-    make_project,
-    replace_section,
-    shell,
-    write_chips,
-)
+from helpers import ROOT, SARNET, call, editing, make_project, replace_section, shell, write_chips
 
 from sarship.layout import Project
 from sarship.project.create import FILES, create_project

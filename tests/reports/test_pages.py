@@ -27,10 +27,7 @@ def test_the_pages_open_offline_and_keep_names_as_text(promoted):
     with editing(folder / "labels.csv") as table:
         table["name"] = SCRIPT
         table.loc[row, ["label", "length_m", "width_m", "name"]] = ["Tanker", "9", "3", SCRIPT]
-        table.loc[len(table)] = dict.fromkeys(table, "") | {
-            "vv": "=1+1.tif",
-            "label": "Cargo",
-        }
+        table.loc[len(table)] = dict.fromkeys(table, "") | {"vv": "=1+1.tif", "label": "Cargo"}
         table.loc[(row + 1) % 200, "name"] = "=1+1"
     write_chips(promoted.data / "chips/second", 100, seed=1, gain_db=3)
     run_stages(promoted)

@@ -20,10 +20,7 @@ def create_backbone(options: BackboneOptions, **arguments: Any) -> Any:
         arguments["pretrained_cfg_overlay"] = {"file": options.pretrained}
     try:
         return timm.create_model(
-            options.backbone,
-            pretrained=bool(options.pretrained),
-            num_classes=0,
-            **arguments,
+            options.backbone, pretrained=bool(options.pretrained), num_classes=0, **arguments
         )
     except Exception as error:  # the hub, the file system and torch each raise their own
         cause = textwrap.shorten(str(error).partition(". ")[0], 160)

@@ -144,8 +144,7 @@ class LfpfOptions(BackboneOptions):
         default=0.15, ge=0, description="How far a Pauli weight may move from its start."
     )
     sizes: Literal["bert", "mlp", "none"] = Field(
-        default="bert",
-        description="The AIS size is read as a sentence, as numbers, or not.",
+        default="bert", description="The AIS size is read as a sentence, as numbers, or not."
     )
     text_encoder: str = Field(
         default="google-bert/bert-base-uncased",

@@ -23,10 +23,7 @@ CONFOUNDING_ALPHA = 0.01
 
 def ais_completeness(chips: pd.DataFrame) -> pd.DataFrame:
     known = pd.DataFrame(
-        {
-            "mmsi": chips["mmsi"].notna(),
-            "size": chips[["length_m", "width_m"]].notna().all(axis=1),
-        }
+        {"mmsi": chips["mmsi"].notna(), "size": chips[["length_m", "width_m"]].notna().all(axis=1)}
     )
     return known.groupby(chips["task_class"]).mean()
 

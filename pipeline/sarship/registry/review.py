@@ -121,13 +121,7 @@ def approve(
         )
     reason = reason if number in held else f"Forced past the gate. {reason}".strip()
     return history.append(
-        Event(
-            action="approved",
-            version=number,
-            champion_before=champion,
-            reason=reason,
-            by=by,
-        )
+        Event(action="approved", version=number, champion_before=champion, reason=reason, by=by)
     )
 
 
@@ -158,13 +152,7 @@ def rollback(registry: Registry, name: str, number: int | None, reason: str, by:
         )
     number = int(find_version(registry, name, number or former[-1]).version)
     return history.append(
-        Event(
-            action="rolled back",
-            version=number,
-            champion_before=champion,
-            reason=reason,
-            by=by,
-        )
+        Event(action="rolled back", version=number, champion_before=champion, reason=reason, by=by)
     )
 
 

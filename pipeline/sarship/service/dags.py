@@ -38,11 +38,7 @@ def task_defaults(project: Project, hours: float) -> dict[str, Any]:
         error, task = context.get("exception"), context["ti"]
         cause = str(error or "it stopped answering") or type(error).__name__
         event = "quality stop" if isinstance(error, QualityStopped) else "failure"
-        tell(
-            project,
-            event,
-            f"{task.dag_id}.{task.task_id} ({task.run_id}): {cause}",
-        )
+        tell(project, event, f"{task.dag_id}.{task.task_id} ({task.run_id}): {cause}")
 
     return {
         "retries": 3,

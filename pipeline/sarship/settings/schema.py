@@ -31,8 +31,7 @@ class Task(Section):
     )
     products: list[str] = Field(default=[], description="Only these products, or all.")
     polarisations: list[str] = Field(
-        default=[],
-        description="Only these polarisations, such as `HH` or `VV+VH`, or all.",
+        default=[], description="Only these polarisations, such as `HH` or `VV+VH`, or all."
     )
     max_class_chips: int | None = Field(
         default=None, ge=1, description="Use at most this many chips of a class, before any split."
