@@ -35,7 +35,13 @@ def watch(event, arguments):
             raise OSError("no connections")
 
 sys.addaudithook(watch)
-sys.modules.update(dict.fromkeys(os.environ.get("ABSENT", "").split()))
+
+class Absent:
+    def find_spec(self, name, *_):
+        if name in os.environ.get("ABSENT", "").split():
+            raise ModuleNotFoundError(name, name=name)
+
+sys.meta_path.insert(0, Absent())
 """
 SHRINK = (
     "import sys; from pathlib import Path; from sarship.settings.file import update_params\n"

@@ -37,7 +37,6 @@ def init(
 
 def run() -> None:
     """Pin data/, run every stage that is out of date, and print the results."""
-    from sarship.cli.summary import summary
     from sarship.project import pipeline
 
     project = Project.here()
@@ -46,6 +45,8 @@ def run() -> None:
     with pipeline.project_lock(project):
         pipeline.prepare(project)
         pipeline.reproduce(project)
+        from sarship.cli.summary import summary
+
         print(summary(project))
 
 
