@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy.stats import fisher_exact
+import scipy
 
 # Generous bounds in metres, for the built-in classes. Other classes are judged by their spread.
 USUAL_LENGTH_M = {
@@ -67,7 +67,7 @@ def confounded_classes(chips: pd.DataFrame) -> list[str]:
         inside, has = chips["task_class"] == name, chips[column] == value
         share, rest = has[inside].mean(), has[~inside].mean()
         if share - rest >= LEAST_SHARE_GAP:
-            p = fisher_exact(pd.crosstab(inside, has).to_numpy()).pvalue
+            p = scipy.stats.fisher_exact(pd.crosstab(inside, has).to_numpy()).pvalue
             if p <= CONFOUNDING_ALPHA / len(pairs):
                 found[name, column] = (
                     f"{share:.0%} of {name} chips have {column} {value or 'unknown'}, "

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy  # loads scipy.stats when first used, which takes most of a second
 
 MIN_CHIPS = 20
 ALPHA = 0.02  # for each measure
@@ -74,12 +74,12 @@ def _shift(
         if len(shared := old.index.intersection(new.index)) >= max(3, len(new) / 2):
             # The same scenes again: their wind cancels.
             old, new = old[shared], new[shared]
-            p = stats.ttest_rel(old, new).pvalue
+            p = scipy.stats.ttest_rel(old, new).pvalue
         elif len(old) + len(new) >= 4:
-            p = stats.ttest_ind(old, new).pvalue
+            p = scipy.stats.ttest_ind(old, new).pvalue
         else:
             p = 1.0
         # Small scenes are noisy in ways that a few of them cannot show.
-        p = np.nan_to_num(max(p, stats.mannwhitneyu(old_chips, new_chips).pvalue), nan=1)
+        p = np.nan_to_num(max(p, scipy.stats.mannwhitneyu(old_chips, new_chips).pvalue), nan=1)
     drifted = bool(p <= alpha and abs(new.mean() - old.mean()) >= least)
     return Shift(name, unit, old.mean(), new.mean(), float(p), drifted)
