@@ -32,6 +32,15 @@ MIN_ROUNDED_PX = 128
 SMALL_BATCH = 16
 CHECKED_CHIPS = 1000
 CALIBRATION_CHIPS = 64
+# In int8 these save little time, and make most of the error.
+FLOAT_LAYERS = [r".*\.(front_ends|stem|stages\.0|swins\.\w+\.0|reduction|fusion|head)\b.*"]
+FLOAT_OPERATIONS = [
+    "ScaledDotProductAttention",
+    "GroupConvolution",
+    "Multiply",
+    "Add",
+    "Interpolate",
+]
 MIRRORS = ((), (0,), (1,), (0, 1))
 
 
@@ -126,5 +135,10 @@ def to_int8(graph: Any, inputs: list[tuple[np.ndarray, np.ndarray]]) -> Any:
     nncf.disable_logging()
     # Its progress bars would go to standard output.
     with redirect_stdout(sys.stderr):
-        kind = nncf.ModelType.TRANSFORMER
-        return nncf.quantize(graph, nncf.Dataset(inputs), subset_size=len(inputs), model_type=kind)
+        return nncf.quantize(
+            graph,
+            nncf.Dataset(inputs),
+            subset_size=len(inputs),
+            model_type=nncf.ModelType.TRANSFORMER,
+            ignored_scope=nncf.Scope(patterns=FLOAT_LAYERS, types=FLOAT_OPERATIONS, validate=False),
+        )
