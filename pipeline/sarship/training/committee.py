@@ -10,6 +10,7 @@ from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 from sklearn.linear_model import LogisticRegression
 
 from sarship.dataset.columns import class_numbers, sizes_m
+from sarship.hashing import draw
 from sarship.settings.schema import Model
 from sarship.training.sizes import MIN_VISIBLE_SIZE_SHARE, fit_fleet, known_size_shares
 from sarship_models.chip import has_size
@@ -21,9 +22,12 @@ from sarship_models.shape import measure
 TREES = {"min_samples_leaf": 3, "max_leaf_nodes": 300, "max_features": 0.2, "n_jobs": -1}
 INVERSE_PENALTY = 0.02
 MIN_LENGTHS = 20
-# Until validation says otherwise. A size tells much of what the image would, so it halves that.
-USUAL_TRUST = Trust(np.array([1 / 6, 1 / 6, 1 / 6, 1]), np.array([1 / 3, 1 / 3, 1 / 3, 0]))
-TRUST_SPREAD = 0.15
+# Weights until the data says otherwise, and how far they are expected to stray.
+EACH_IMAGE_VOTE, IMAGE_VOTE_SPREAD = 1 / 3, 0.15
+IMAGE_OR_SIZE, IMAGE_OR_SIZE_SPREAD = 0.7, 0.4
+# With fewer sized validation chips, training chips help to weigh the image against the size.
+ENOUGH_SIZED_CHIPS = 300
+FOLDS = 5
 
 
 def fit_committee(
@@ -35,50 +39,76 @@ def fit_committee(
 ) -> tuple[Committee, np.ndarray]:
     """The committee, and its logits on the validation side, whose `network` logits are given."""
     is_train = (chips["side"] == "train").to_numpy()
-    committee = _members(chips[is_train], images[is_train], classes, settings)
-    held_out = chips[~is_train]
+    train, held_out = chips[is_train], chips[~is_train]
+    rows, measures = _with_lone_polarisations(images[is_train], settings)
+    committee = _members(train.iloc[rows], measures, classes, settings, trees=200)
+    committee = replace(committee, log_length=_length(train.iloc[rows], committee.scale(measures)))
     labels, sizes = class_numbers(held_out, classes), sizes_m(held_out)
     inputs, known = (measure(images[~is_train]), network, sizes), has_size(sizes)
     votes = committee.votes(*inputs)
-    without_size = _trust(votes, labels, USUAL_TRUST.without_size)
-    with_size = without_size
-    if committee.fleet:
-        with_size = _trust(votes[known], labels[known], USUAL_TRUST.with_size)
-    committee = replace(committee, trust=Trust(with_size, without_size))
+    by_image = _weights(votes[..., :3], labels, EACH_IMAGE_VOTE, IMAGE_VOTE_SPREAD)
+    image, size = 1.0, 0.0
+    if known_size_shares(train).min() < MIN_VISIBLE_SIZE_SHARE:
+        committee = replace(committee, fleet=None)
+    else:
+        cases = [(votes[known], labels[known])]
+        if known.sum() < ENOUGH_SIZED_CHIPS:
+            cases += _out_of_fold(train, measures[: len(train)], classes, settings)
+        votes, labels = map(np.concatenate, zip(*cases, strict=True))
+        both = np.dstack([votes[..., :3] @ by_image, votes[..., 3]])
+        image, size = _weights(both, labels, IMAGE_OR_SIZE, IMAGE_OR_SIZE_SPREAD)
+    trust = Trust(np.append(image * by_image, size), np.append(by_image, 0))
+    committee = replace(committee, trust=trust)
     return committee, committee.logits(*inputs)
 
 
 def _members(
-    train: pd.DataFrame, images: np.ndarray, classes: list[str], settings: Model
+    chips: pd.DataFrame, measures: np.ndarray, classes: list[str], settings: Model, trees: int
 ) -> Committee:
-    rows, measures = _with_lone_polarisations(images, settings)
     columns = pd.DataFrame(measures, dtype=float)
     # What no training chip shows, or all show alike, gets no say.
-    spread = columns.std(ddof=0)
-    scale = Scale(
-        columns.mean().fillna(0).to_numpy(), spread.where(spread > 1e-6, np.inf).to_numpy()
-    )
-    scaled, labels = scale(measures), class_numbers(train, classes)[rows]
-    weights = (train["weight"] * train["odds"]).to_numpy()[rows] if settings.balanced else None
+    spread = columns.std(ddof=0).where(lambda each: each > 1e-6, np.inf)
+    scale = Scale(columns.mean().fillna(0).to_numpy(), spread.to_numpy())
+    scaled, labels = scale(measures), class_numbers(chips, classes)
+    weights = (chips["weight"] * chips["odds"]).to_numpy() if settings.balanced else None
 
     linear = LogisticRegression(C=INVERSE_PENALTY, max_iter=1000).fit(scaled, labels, weights)
     # With two classes, scikit-learn gives the second's logit alone.
     first = len(classes) - len(linear.intercept_)
-    trees = ExtraTreesClassifier(200, random_state=settings.seed, **TREES)
-    sizes, log_length = sizes_m(train)[rows], None
-    if (known := has_size(sizes)).sum() >= MIN_LENGTHS:
-        regressor = ExtraTreesRegressor(100, random_state=settings.seed, **TREES)
-        log_length = Forest.of(regressor.fit(scaled[known], np.log(sizes[known, 0])))
+    forest = ExtraTreesClassifier(trees, random_state=settings.seed, **TREES)
     return Committee(
         scale,
         Linear(np.pad(linear.coef_, ((first, 0), (0, 0))), np.pad(linear.intercept_, (first, 0))),
-        Forest.of(trees.fit(scaled, labels, weights)),
-        USUAL_TRUST,
-        fit_fleet(train, classes)
-        if known_size_shares(train).min() >= MIN_VISIBLE_SIZE_SHARE
-        else None,
-        log_length,
+        Forest.of(forest.fit(scaled, labels, weights)),
+        Trust(np.zeros(4), np.zeros(4)),
+        fit_fleet(chips, classes),
     )
+
+
+def _length(chips: pd.DataFrame, scaled: np.ndarray) -> Forest | None:
+    if (known := has_size(sizes := sizes_m(chips))).sum() < MIN_LENGTHS:
+        return None
+    regressor = ExtraTreesRegressor(100, random_state=0, **TREES)
+    return Forest.of(regressor.fit(scaled[known], np.log(sizes[known, 0])))
+
+
+def _out_of_fold(
+    train: pd.DataFrame, measures: np.ndarray, classes: list[str], settings: Model
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Sized training chips' votes and labels, from members that never saw their ships."""
+    folds = np.array([int(FOLDS * draw("fold", ship)) for ship in train["ship"]])
+    sizes, labels, cases = sizes_m(train), class_numbers(train, classes), []
+    for fold in range(FOLDS):
+        others, asked = folds != fold, (folds == fold) & has_size(sizes)
+        if asked.any() and len(set(labels[others])) == len(classes):
+            members = _members(train[others], measures[others], classes, settings, trees=50)
+            votes = members.votes(
+                measures[asked], np.zeros((asked.sum(), len(classes))), sizes[asked]
+            )
+            # The network has seen them all, so the other two stand in for it.
+            votes[..., 0] = votes[..., 1:3].mean(axis=2)
+            cases.append((votes, labels[asked]))
+    return cases
 
 
 def _with_lone_polarisations(images: np.ndarray, settings: Model) -> tuple[np.ndarray, np.ndarray]:
@@ -96,10 +126,10 @@ def _with_lone_polarisations(images: np.ndarray, settings: Model) -> tuple[np.nd
     return np.concatenate(rows), np.concatenate(measures)
 
 
-def _trust(votes: np.ndarray, labels: np.ndarray, usual: np.ndarray) -> np.ndarray:
+def _weights(votes: np.ndarray, labels: np.ndarray, usual: float, spread: float) -> np.ndarray:
     def surprise(weights: np.ndarray) -> float:
         logs = log_softmax(votes @ weights, axis=1)[np.arange(len(labels)), labels]
-        return float(np.square((weights - usual) / TRUST_SPREAD).sum() / 2 - logs.sum())
+        return float(np.square((weights - usual) / spread).sum() / 2 - logs.sum())
 
-    bounds = [(0, None if weight else 0) for weight in usual]
-    return minimize(surprise, usual, bounds=bounds).x.round(3)
+    start = np.full(votes.shape[2], usual)
+    return minimize(surprise, start, bounds=[(0, None)] * len(start)).x.round(3)
