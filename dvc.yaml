@@ -43,7 +43,9 @@ stages:
       - .code/sarship/tables
       - .code/sarship_models/chip.py
     outs:
-      - outputs/store
+      # Kept between runs, since DVC would copy every shard anew.
+      - outputs/store:
+          persist: true
 
   validate:
     cmd: .code/run stage validate

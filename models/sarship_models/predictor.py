@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Protocol, TypeVar
@@ -11,7 +12,7 @@ import numpy as np
 import pandas as pd
 from safetensors.numpy import load_file, save_file
 from scipy.special import softmax
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from sarship_models.chip import Chip, has_size
 from sarship_models.committee import Committee
@@ -88,7 +89,9 @@ class Predictor:
 
     def predict(self, chips: Iterable[Chip]) -> Prediction:
         stream = iter(chips)
-        chunks = _overlapped(self._predict, iter(lambda: list(islice(stream, CHUNK)), []))
+        # After each product, BLAS's own threads would spin on the cores that the network needs.
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            chunks = _overlapped(self._predict, iter(lambda: list(islice(stream, CHUNK)), []))
         none = np.empty((0, len(self.manifest.classes)))
         columns = zip(*chunks or [(none, none, np.empty(0), np.empty(0))], strict=True)
         return Prediction(self.manifest.classes, *map(np.concatenate, columns))
@@ -111,13 +114,17 @@ class Predictor:
         return with_size, without_size, self.familiarity.score(images, features), length_m
 
 
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
 def _overlapped(work: Callable[[list[Chip]], T], chunks: Iterator[list[Chip]]) -> list[T]:
     """`map` in threads, so that one chunk is measured while another is in the network."""
     first = list(islice(chunks, 2))
     if len(first) < 2:
         return list(map(work, first))
-    # BLAS's own threads would spin on the cores that these need.
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(THREADS) as pool:
+    with ThreadPoolExecutor(THREADS) as pool:
         futures = []
         for chunk in chain(first, chunks):
             futures.append(pool.submit(work, chunk))

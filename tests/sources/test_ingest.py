@@ -32,6 +32,7 @@ def test_only_what_is_new_is_read(tmp_path, caplog):
     os.utime(first / "0_vv.tif", ns=(stat.st_atime_ns, stat.st_mtime_ns))
     changed = ingest(project).chips.query("chip_id == 'first/0'")
     assert np.array_equal(next(read_chips(project.store, changed)).co_pol, sea(side=33))
+    assert {path.stem for path in project.store.glob("*.bin")} == {*ingest(project).chips["shard"]}
 
 
 def test_the_sample_and_its_store_are_the_same_everywhere(tmp_path):

@@ -1,7 +1,6 @@
 """The ingest stage: every archive and folder under data/ into the packed store."""
 
 import logging
-import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -30,10 +29,13 @@ def ingest(project: Project) -> Store:
     found = project_units(project, may_be_empty=bool(cut))
     shards = [cache.place((unit.where, signature(unit.tree))) for unit in found]
     _write_shards({s: unit for s, unit in zip(shards, found, strict=True) if not s.is_dir()})
-    shutil.rmtree(project.store, ignore_errors=True)
     store = merge_shards(shards + cut, project.store)
     if cut:
         store = with_scene_labels(store, pd.read_parquet(project.detections))
+    for stale in {*project.store.glob("*.bin")} - {
+        project.store / f"{s}.bin" for s in {*store.chips["shard"]}
+    }:
+        stale.unlink()
     store.save()
     # What gave no pixels is tried again, since the cause may be this machine's.
     cache.wanted -= {shard for shard in shards if not (shard / PIXELS).stat().st_size}

@@ -49,7 +49,9 @@ def merge_shards(shards: list[Path], folder: Path) -> Store:
         ais.append(records.append_column("before", pa.repeat(rows_so_far, len(records))))
         rows_so_far += len(table)
         if table["offset"].null_count < len(table):
-            link(shard / PIXELS, folder / f"{table['shard'][0]}.bin")
+            source, target = shard / PIXELS, folder / f"{table['shard'][0]}.bin"
+            if not (target.exists() and target.stat().st_size == source.stat().st_size):
+                link(source, target)
     all_chips, all_ais = (pa.concat_tables(each).to_pandas() for each in (chips, ais))
     all_ais["row"] += all_ais.pop("before")
     all_chips["chip_id"] = _unique_ids(all_chips)
