@@ -56,7 +56,7 @@ def _hulls(flat: np.ndarray, side: int) -> np.ndarray:
     """At each level, the area, axes and tilt of the blob at the centre, and how many there are."""
     down, across = _distances(side)
     smooth = _blur(side) @ flat.reshape(-1, side, side) @ _blur(side).T
-    bright = (smooth[:, None] > np.float32(LEVELS)[:, None, None]).reshape(-1, side, side)
+    bright = (smooth[:, None] > np.array(LEVELS, "f4")[:, None, None]).reshape(-1, side, side)
     # One tall picture, with a dark row between its parts, is the quickest to label.
     count, tall = len(bright), np.pad(bright, ((0, 0), (0, 1), (0, 0))).reshape(-1, side)
     labels, blobs = ndimage.label(tall, np.ones((3, 3)))

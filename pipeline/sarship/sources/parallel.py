@@ -12,7 +12,8 @@ from sarship.sources.rasters import reading_images
 # Each may hold a scene's archive in memory.
 MAX_PROCESSES = 8
 ITEMS_AT_ONCE = 5000
-T, R = TypeVar("T"), TypeVar("R")
+T = TypeVar("T")
+R = TypeVar("R")
 _work: Callable[[Any], Any]
 
 
