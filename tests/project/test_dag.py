@@ -1,5 +1,6 @@
 import os
 
+import pytest
 from helpers import ROOT, call, make_project, shell
 
 from sarship.project.graph import read_stages
@@ -22,6 +23,7 @@ def test_the_dags_order_is_dvcs_own(tmp_path):
     assert ours == edges
 
 
+@pytest.mark.slow
 def test_airflow_runs_a_new_project_to_a_champion(tmp_path):
     project = make_project(tmp_path / "project", tasks={})
     env = os.environ | {

@@ -153,7 +153,7 @@ def test_a_model_that_is_worse_than_the_size_alone_is_refused(tmp_path):
     standing = run_stages(project)["sentinel1"]
     assert standing.champion is None and "beats the majority class" in standing.reason
     assert "worse than the size alone" in standing.reason
-    replace_section(project, models={"cnn": CNN, "sarnet": SARNET})
+    replace_section(project, models={"sarnet": SARNET, "cnn": CNN})
     standing = run_stages(project)["sentinel1"]
     assert (standing.model, standing.verdict) == ("sarnet", "promoted")
 

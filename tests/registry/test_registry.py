@@ -175,9 +175,9 @@ def test_what_mlflow_holds(promoted):
     assert verdict["commit"] == version.tags["commit"]
     assert "width: 8" in git(promoted.root, "show", f"{verdict['commit']}:params.yaml")
     assert git(promoted.root, "rev-list", "--count", "HEAD") == "1"
-    assert not [
-        p for p in (promoted.root / "mlartifacts").rglob("*") if p.suffix in (".pkl", ".pt", ".bin")
-    ]
+    stored = (promoted.root / "mlartifacts").rglob("*")
+    # OpenVINO's is plain numbers. The others would be pickles.
+    assert [p.name for p in stored if p.suffix in (".pkl", ".pt", ".bin")] == ["graph.bin"]
 
 
 def test_a_task_that_cannot_be_trained_does_not_stop_the_others(promoted):

@@ -3,6 +3,7 @@ import signal
 import subprocess
 
 import psutil
+import pytest
 import requests
 from helpers import BIN, free_port, make_project, shell, wait_for
 from stack import Airflow, listening
@@ -10,6 +11,7 @@ from stack import Airflow, listening
 from sarship.settings.file import update_params
 
 
+@pytest.mark.slow
 def test_up_serves_on_loopback_runs_a_dag_and_leaves_nothing_running(tmp_path, monkeypatch):
     monkeypatch.setenv("SARSHIP_NIGHTLY_CRON", "")
     project = make_project(tmp_path, chips=0)

@@ -50,7 +50,7 @@ def test_two_classes_one_polarisation_and_no_sizes(tmp_path):
     task = {"classes": {"cargo": [], "fishing": []}, "ignore": ["*"]}
     project = make_project(tmp_path, tasks={"sentinel1": task})
     with editing(project.data / "chips/first/labels.csv") as table:
-        table.drop(columns=["vh", "length_m", "width_m"], inplace=True)
+        del table["vh"], table["length_m"], table["width_m"]
     assert scores(project)["sarnet"]["with_ais"]["accuracy"] > 0.9
     predictor = Predictor.load(project.model("sentinel1", "sarnet"))
     both = make_project(tmp_path / "both", chips=0, tasks={"sentinel1": TASK})
