@@ -203,7 +203,7 @@ def test_night_3_judges_a_challenger_and_the_first_model_can_be_rebuilt(service,
 
 def test_drill_1_the_worker_is_killed_during_training(service):
     airflow, stack = service.airflow, service.stack
-    update_params(service.project.params, {"models": {"sarnet": {"epochs": 60}}})
+    update_params(service.project.params, {"models": {"sarnet": {"epochs": 250}}})
     run = airflow.trigger("nightly")
     wait_for(lambda: service.bucket.list("checkpoints/"), every=0.5)
     stack.kill("cpu-worker")
