@@ -88,6 +88,15 @@ def test_nothing_leaves_the_inbox_until_it_is_pushed(project, tmp_path):
     assert "monday" in held(tmp_path / "remote/dvc").values()
 
 
+def test_a_place_is_s3_or_a_folder_from_the_project(project, monkeypatch):
+    deliver(project, drop__ais__day_csv="monday")
+    monkeypatch.setenv("SARSHIP_INBOX", "inbox/drop")
+    assert take_in(project) == ["ais/day.csv"]
+    monkeypatch.setenv("SARSHIP_INBOX", "gs://ships")
+    with pytest.raises(SarshipError, match="SARSHIP_INBOX begins with gs://"):
+        take_in(project)
+
+
 def test_a_quiet_feed_is_told_once_and_again_if_the_webhook_was_down(project, monkeypatch):
     for feed, hours in (("ais", 80), ("scenes", 2)):
         (file := project.data / feed / "last").touch()

@@ -69,10 +69,17 @@ def test_a_workers_entry_is_checked_and_cleaning_keeps_what_a_champion_needs(
     champion = TrainingRecord.read(promoted.model("sentinel1", "sarnet"))
     update_params(promoted.params, {"models": {"sarnet": {"epochs": 1}}})
     reproduce(promoted, "split")
+    # This machine's other projects share a cache, and the worker must leave it alone.
+    (theirs := tmp_path / f"shared/files/md5/ab/{'c' * 30}").parent.mkdir(parents=True)
+    theirs.write_text("another project's")
+    (tmp_path / "config").write_text(f"[cache]\ndir = {tmp_path / 'shared'}\n")
     (job,), _ = night.hand_out(promoted)
     with pytest.raises(SarshipError, match="another sarship"):
         run_job(job | {"code": "other"})
-    entries = {job["stage"]: run_job(job)}
+    with monkeypatch.context() as machine:
+        machine.setenv("DVC_GLOBAL_CONFIG_DIR", str(tmp_path))
+        entries = {job["stage"]: run_job(job)}
+    assert theirs.exists()
 
     lock = (promoted.root / "dvc.lock").read_bytes()
     update_params(promoted.params, {"models": {"sarnet": {"epochs": 2}}})

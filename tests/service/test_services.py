@@ -129,6 +129,13 @@ def test_everything_listens_on_loopback_and_s3_wants_keys(service):
     assert requests.get(f"{os.environ['AWS_ENDPOINT_URL']}/sarship/").status_code == 403
 
 
+def test_a_listing_goes_past_s3s_page_of_1000(service):
+    names = {f"many/{i} +%ü.csv" for i in range(1010)}
+    for name in names:
+        service.bucket.client.put_object(Bucket="sarship", Key=name, Body=b"")
+    assert service.bucket.list("many/").keys() == names
+
+
 def test_a_gpu_worker_without_a_gpu_says_so(service):
     import torch
 

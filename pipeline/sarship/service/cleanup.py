@@ -1,6 +1,5 @@
 """What can be removed without losing raw data, or anything that a champion was or is made of."""
 
-import json
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -9,16 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
-from ruamel.yaml import YAML
 
 from sarship.layout import Project
 from sarship.project.pipeline import dvc_repo
 from sarship.registry.history import CROWNINGS, History
 from sarship.registry.review import REMOVED, waiting
 from sarship.registry.tracking import Registry, connect, pages
-from sarship.service.places import Place, place
+from sarship.service.past_outputs import listed_in, unused_outputs
+from sarship.service.places import Item, Place, place
 from sarship.service.remote import Remote
-from sarship.snapshot import git
 from sarship.training.record import RECORD, TrainingRecord
 
 
@@ -31,44 +29,55 @@ class Removal:
 
 
 def clean_up(project: Project, keep_days: float) -> list[Removal]:
-    """Nothing is removed until a removal is carried out."""
+    """Nothing is removed until a removal is carried out, and they are carried out in order."""
     before, remote = time.time() - keep_days * 86_400, Remote.of(project)
     with connect(project) as registry:
         kept = set(_kept_models(project, registry))
         removals = [_weights(project, *loser) for loser in _losers(registry, kept, before)]
-    with dvc_repo(project) as repo:
-        cache = Path(repo.cache.local_cache_dir)
-    unused = _unused_outputs(project, cache, kept)
-    stores = {"the DVC cache": place(cache)} | (
-        {} if remote.is_own_cache else {"the DVC remote": place(remote.dvc)}
-    )
-    removals += [
-        _old(f"past stage outputs in {name}", store, "files/", before, unused)
-        for name, store in stores.items()
-    ]
-    removals += [
-        _old(f"old {part}", remote.files, f"{part}/", before)
-        for part in ("jobs", "checkpoints", "logs")
-    ]
-    removals.append(
-        _old("old logs of `sarship up`", place(project.state / "airflow"), "logs/", before)
-    )
-    # Last, since it is how past outputs are known.
-    removals.append(_old("DVC's notes of past runs", place(cache), "runs/", before))
+    for part in ("jobs", "checkpoints", "logs"):
+        removals.append(_old(f"old {part}", remote.files, f"{part}/", before))
+    airflow = place(project.state / "airflow")
+    removals.append(_old("old logs of `sarship up`", airflow, "logs/", before))
+    removals += _past_outputs(project, remote, kept, before)
     return [removal for removal in removals if removal.files]
 
 
-def _old(
-    what: str, where: Place, under: str, before: float, among: set[str] | None = None
-) -> Removal:
-    doomed = {
-        name: item.size
-        for name, item in where.list(under).items()
-        if item.changed < before and (among is None or name in among)
+def _past_outputs(
+    project: Project, remote: Remote, kept: set[str], before: float
+) -> Iterator[Removal]:
+    with dvc_repo(project) as repo:
+        cache = Path(repo.cache.local_cache_dir)
+    # A cache elsewhere may serve other projects too, whose notes and outputs are not ours to judge.
+    is_ours = cache.resolve().is_relative_to(project.root.resolve())
+    unused = unused_outputs(project, cache, list(cache.glob("runs/*/*/*")) * is_ours, kept)
+    # The cache and its notes come last, since past outputs are known by them.
+    stores = {} if remote.is_own_cache else {"remote": place(remote.dvc)}
+    stores |= {"cache": place(cache)} if is_ours else {}
+    held = {title: store.list("files/") for title, store in stores.items()}
+    staying = {
+        name
+        for objects in held.values()
+        for name, item in objects.items()
+        if name not in unused or item.changed >= before
     }
-    return Removal(
-        what, len(doomed), sum(doomed.values()), lambda: [where.delete(name) for name in doomed]
-    )
+    # DVC pushes no file of a folder that is there already, so no folder may outlive its files.
+    doomed = unused - staying - listed_in(staying, cache)
+    folders_first = sorted(doomed, key=lambda name: not name.endswith(".dir"))
+    for title, objects in held.items():
+        files = {name: objects[name] for name in folders_first if name in objects}
+        yield _removal(f"past stage outputs in the DVC {title}", stores[title], files)
+    if is_ours:
+        yield _old("DVC's notes of past runs", place(cache), "runs/", before)
+
+
+def _old(what: str, where: Place, under: str, before: float) -> Removal:
+    found = where.list(under).items()
+    return _removal(what, where, {name: item for name, item in found if item.changed < before})
+
+
+def _removal(what: str, where: Place, files: dict[str, Item]) -> Removal:
+    size = sum(item.size for item in files.values())
+    return Removal(what, len(files), size, lambda: [where.delete(name) for name in files])
 
 
 def _kept_models(project: Project, registry: Registry) -> Iterator[str]:
@@ -127,43 +136,3 @@ def _remove_weights(project: Project, name: str, run: Any) -> None:
             client.get_logged_model(tags["model_id"]).artifact_location
         ).delete_artifacts()
         client.set_tag(run.info.run_id, REMOVED, "true")
-
-
-def _unused_outputs(project: Project, cache: Path, kept: set[str]) -> set[str]:
-    """Only what a stage is known to have made can go, so that raw data is never among it."""
-    root, yaml = project.root, YAML(typ="safe")
-
-    def stages(text: str) -> list[Any]:
-        return list((yaml.load(text) or {}).get("stages", {}).values())
-
-    def objects(entries: list[Any], kind: str = "outs", path: str | None = None) -> set[str]:
-        found = {
-            e["md5"]
-            for each in entries
-            for e in each.get(kind, [])
-            if "md5" in e and path in (None, e["path"])
-        }
-        for listing in [cache / _object(md5) for md5 in found if md5.endswith(".dir")]:
-            found |= (
-                {each["md5"] for each in json.loads(listing.read_bytes())}
-                if listing.is_file()
-                else set()
-            )
-        return found
-
-    tags = git(root, "tag", "--list", "sarship/*").split()
-    locks = {tag: stages(git(root, "show", f"{tag}:./dvc.lock", check=False)) for tag in tags}
-    today = stages((root / "dvc.lock").read_text()) if (root / "dvc.lock").is_file() else []
-    past = [yaml.load(note) for note in cache.glob("runs/*/*/*")] + [
-        s for lock in locks.values() for s in lock
-    ]
-    needed = today + [
-        s for tag, lock in locks.items() if tag.rpartition("/")[2] in kept for s in lock
-    ]
-    # An output may have the very bytes of a raw file.
-    raw = objects(past + today, "deps", "data") | objects([yaml.load(root / "data.dvc")])
-    return set(map(_object, objects(past) - objects(needed) - raw))
-
-
-def _object(md5: str) -> str:
-    return f"files/md5/{md5[:2]}/{md5[2:]}"

@@ -1,7 +1,6 @@
 """Moves deliveries from `SARSHIP_INBOX` into data/. Its folders are named as data/'s are."""
 
 import logging
-import os
 import shutil
 import time
 from collections import defaultdict
@@ -11,7 +10,7 @@ from pathlib import Path
 from sarship.hashing import files_hash
 from sarship.layout import DATA_FOLDERS, Project
 from sarship.project.pipeline import reproduce
-from sarship.service.places import Item, Place, place
+from sarship.service.places import Item, Place, address_in, place
 from sarship.service.remote import save
 from sarship.settings.file import read_params
 
@@ -21,7 +20,7 @@ UNFINISHED = (".part", ".partial", ".tmp", ".crdownload", ".filepart", ".downloa
 
 def take_in(project: Project) -> list[str]:
     """The deliveries that were taken. One leaves the inbox only once it is pinned and pushed."""
-    inbox = place(os.environ.get("SARSHIP_INBOX") or project.root / "inbox")
+    inbox = place(address_in("SARSHIP_INBOX", project, "inbox"))
     ready = settled_deliveries(inbox, read_params(project.params).nightly.settle_seconds)
     incoming = project.state / "incoming"
     shutil.rmtree(incoming, ignore_errors=True)

@@ -9,7 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from sarship_models.errors import Unavailable
+from sarship.layout import Project
+from sarship_models.errors import SarshipError, Unavailable
 
 
 @dataclass(frozen=True)
@@ -99,10 +100,11 @@ class Bucket:
     def _reaching(self) -> Iterator[None]:
         from boto3.exceptions import Boto3Error
         from botocore.exceptions import BotoCoreError, ClientError
+        from s3transfer.exceptions import S3DownloadFailedError
 
         try:
             yield
-        except (Boto3Error, BotoCoreError, ClientError) as error:
+        except (Boto3Error, BotoCoreError, ClientError, S3DownloadFailedError) as error:
             raise Unavailable(f"{self.address} cannot be reached: {error}") from error
 
 
@@ -110,11 +112,19 @@ Place = Folder | Bucket
 
 
 def place(address: str | Path) -> Place:
-    return (
-        Bucket(str(address).rstrip("/"))
-        if str(address).startswith("s3://")
-        else Folder(os.fspath(address))
-    )
+    address = os.fspath(address)
+    return Bucket(address) if address.startswith("s3://") else Folder(address)
+
+
+def address_in(variable: str, project: Project, default: str = "") -> str:
+    """The place that a variable names. A folder counts from the project, wherever a task starts."""
+    address = os.environ.get(variable) or default
+    if not address or address.startswith("s3://"):
+        return address.rstrip("/")
+    if "://" in address:
+        scheme = address.partition("://")[0]
+        raise SarshipError(f"{variable} begins with {scheme}://. Name a folder, or s3://BUCKET.")
+    return str(project.root / Path(address).expanduser())
 
 
 def _copy(source: Path, target: Path) -> None:

@@ -7,14 +7,13 @@
 With no remote, workers are on this machine and use the project's own DVC cache.
 """
 
-import os
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from sarship.layout import Project
 from sarship.project.pipeline import dvc_repo
-from sarship.service.places import Place, place
+from sarship.service.places import Place, address_in, place
 from sarship.snapshot import commit, git
 
 
@@ -26,7 +25,7 @@ class Remote:
 
     @classmethod
     def of(cls, project: Project) -> "Remote":
-        if address := os.environ.get("SARSHIP_REMOTE", "").rstrip("/"):
+        if address := address_in("SARSHIP_REMOTE", project):
             return cls(address, f"{address}/dvc")
         with dvc_repo(project) as repo:
             return cls(
@@ -50,13 +49,6 @@ def save(project: Project, message: str, *targets: str) -> None:
     commit(project, message)
     if not (remote := Remote.of(project)).is_own_cache:
         with tempfile.TemporaryDirectory(prefix="sarship-") as scratch:
-            git(
-                project.root,
-                "bundle",
-                "create",
-                str(bundle := Path(scratch, "bundle")),
-                "HEAD",
-                "--branches",
-                "--tags",
-            )
+            bundle = Path(scratch, "bundle")
+            git(project.root, "bundle", "create", str(bundle), "HEAD", "--branches", "--tags")
             remote.files.put(bundle, "project.bundle")

@@ -21,6 +21,8 @@ from sarship.training.record import CHECKPOINT
 from sarship_models.errors import SarshipError, Unavailable
 
 SECONDS_BETWEEN_LOOKS = 2
+# The project's settings, or this machine's, may name a shared cache, which `gc` would empty.
+OWN_DVC_SETTINGS = "[core]\nno_scm = true\n[cache]\ndir = cache\n"
 
 
 class Job(TypedDict):
@@ -47,7 +49,7 @@ def run_job(job: Job) -> dict[str, Any]:
         files.get(job["files"], project.root / "job.zip")
         with zipfile.ZipFile(project.root / "job.zip") as archive:
             archive.extractall(project.root)
-        (project.root / ".dvc/config.local").write_text("[core]\nno_scm = true\n")
+        (project.root / ".dvc/config.local").write_text(OWN_DVC_SETTINGS)
         # A worker that was killed here left DVC's note of what it was writing.
         (project.root / ".dvc/tmp/rwlock").unlink(missing_ok=True)
         refresh_links(project)
