@@ -2,7 +2,6 @@
 
 PARTS = {
     "airflow": ("Airflow", "airflow"),
-    "psutil": ("Airflow", "airflow"),
     "boto3": ("boto3", "pipeline"),
     "dvc": ("DVC", "pipeline"),
     "great_expectations": ("Great Expectations", "pipeline"),

@@ -2,6 +2,7 @@
 
 import logging
 import shlex
+import signal
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -39,6 +40,7 @@ def run() -> None:
     """Pin data/, run every stage that is out of date, and print the results."""
     from sarship.project import pipeline
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the stage ends too
     project = Project.here()
     if not pipeline.is_free(project):
         log.info("Waiting for another run in this project to end.")

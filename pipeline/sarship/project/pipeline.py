@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Iterator
-from contextlib import chdir, contextmanager
+from contextlib import chdir, contextmanager, suppress
 from typing import Any
 
 from dvc.exceptions import DvcException, ReproductionError
@@ -13,7 +13,7 @@ from dvc.stage.exceptions import StageCmdFailedError
 from filelock import FileLock, Timeout
 
 from sarship.layout import Project
-from sarship.project.links import refresh_links
+from sarship.project.links import refresh_links, refuse_linked_data
 from sarship.settings.file import read_params, update_params
 from sarship_models.errors import SarshipError, Unavailable
 
@@ -68,8 +68,24 @@ def reproduce(project: Project, *targets: str, alone: bool = False) -> None:
     """`dvc repro`, which also pins data/ in data.dvc. `alone` leaves out what comes before."""
     project.state.mkdir(exist_ok=True)
     project.failure.unlink(missing_ok=True)
-    with dvc_repo(project) as repo:
+    refuse_linked_data(project)
+    with dvc_repo(project) as repo, _leaving_no_stage_running():
         repo.reproduce(list(targets) or None, single_item=alone)
+
+
+@contextmanager
+def _leaving_no_stage_running() -> Iterator[None]:
+    """When a task times out, neither DVC nor Airflow ends its stage, and a retry would join it."""
+    import psutil
+
+    earlier = set(psutil.Process().children(recursive=True))
+    try:
+        yield
+    except BaseException:
+        for process in set(psutil.Process().children(recursive=True)) - earlier:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        raise
 
 
 def stage_names(project: Project) -> list[str]:
