@@ -19,7 +19,10 @@ def record(reply: dict[str, Any], dag_run: Any) -> str:
         return approval.answer(PROJECT, dag_run.conf["name"], dag_run.conf["version"], approved, by)
 
 
-with DAG("sarship_approval", schedule=None, tags=["sarship"], doc_md=__doc__):
+# Each unanswered question is an active run. With Airflow's limit of 16, new ones would not show.
+with DAG(
+    "sarship_approval", schedule=None, max_active_runs=10_000, tags=["sarship"], doc_md=__doc__
+):
     ask = HITLOperator(
         task_id="ask",
         subject="Promote {{ dag_run.conf.name }} version {{ dag_run.conf.version }}?",

@@ -36,6 +36,7 @@ with DAG(
     "sarship_intake",
     schedule=cron("SARSHIP_INTAKE_CRON", "*/15 * * * *"),
     start_date=datetime(2025, 1, 1, tzinfo=UTC),
+    catchup=False,
     max_active_runs=1,
     default_args=task_defaults(PROJECT, hours=6),
     tags=["sarship"],

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
-from airflow.sdk import DAG, Param, task
+from airflow.sdk import DAG, Param, conf, task
 
 from sarship.project.graph import read_stages
 from sarship.service.dags import NIGHTLY, cron, project_of, task_defaults, working
@@ -51,6 +51,8 @@ def decide(params: dict[str, Any], ti: Any) -> list[Any]:
 
 @task(
     queue="gpu",
+    # LocalExecutor has no queues, and would train every model at once on its one machine.
+    max_active_tis_per_dag=1 if conf.get("core", "executor") == "LocalExecutor" else None,
     execution_timeout=timedelta(hours=20),
     map_index_template="{{ task.op_kwargs.job.stage }}",
 )
@@ -89,6 +91,7 @@ with DAG(
     NIGHTLY,
     schedule=cron("SARSHIP_NIGHTLY_CRON", "0 2 * * *"),
     start_date=datetime(2025, 1, 1, tzinfo=UTC),
+    catchup=False,
     max_active_runs=1,
     default_args=task_defaults(PROJECT, hours=4),
     params={

@@ -37,6 +37,22 @@ def test_airflow_runs_a_new_project_to_a_champion(tmp_path):
     assert "md5:" in (project.root / "data.dvc").read_text()
 
 
+@pytest.mark.parametrize(("executor", "trainings"), [("Local", 1), ("Celery", None)])
+def test_airflows_own_defaults_do_not_apply(tmp_path, executor, trainings):
+    code = (
+        "import runpy; nightly, approval = (runpy.run_path(f'dags/sarship_{name}.py') "
+        "for name in ('nightly', 'approval')); night = nightly['names'].operator.dag\n"
+        "print(night.catchup, night.get_task('train').max_active_tis_per_dag, "
+        "approval['ask'].dag.max_active_runs > 365)"
+    )
+    env = os.environ | {
+        "AIRFLOW_HOME": str(tmp_path),
+        "AIRFLOW__CORE__EXECUTOR": f"{executor}Executor",
+        "AIRFLOW__SCHEDULER__CATCHUP_BY_DEFAULT": "true",
+    }
+    assert shell(ROOT, "python", "-c", code, env=env).stdout.endswith(f"False {trainings} True\n")
+
+
 def test_dag_files_import_nothing_heavy(tmp_path):
     code = (
         "import runpy, sys, airflow.sdk; before = set(sys.modules)\n"

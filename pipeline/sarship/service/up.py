@@ -22,6 +22,7 @@ from sarship_models.errors import SarshipError
 log = logging.getLogger(__name__)
 HOST = "127.0.0.1"
 START_SECONDS = 300
+Server = subprocess.Popen[bytes]
 
 
 def up(project: Project, airflow_port: int, mlflow_port: int) -> None:
@@ -29,77 +30,80 @@ def up(project: Project, airflow_port: int, mlflow_port: int) -> None:
     if not find_spec("airflow"):
         raise ModuleNotFoundError(name="airflow")
     home = project.state / "airflow"
-    (home / "logs").mkdir(parents=True, exist_ok=True)
+    (logs := home / "logs").mkdir(parents=True, exist_ok=True)
     home.chmod(0o700)
     try:
         lock = FileLock(home / "up.lock").acquire(blocking=False)
     except Timeout as error:
         raise SarshipError("`sarship up` is running in this project already.") from error
-    for option, port in (("--airflow-port", airflow_port), ("--mlflow-port", mlflow_port)):
-        try:
-            socket.create_server((HOST, port)).close()
-        except OSError as error:
-            raise SarshipError(f"Port {port} is in use. Choose another with {option}.") from error
-    password, environment = _secret(home / "password"), _environment(project, home, airflow_port)
+    _check_port(airflow_port, "--airflow-port")
+    _check_port(mlflow_port, "--mlflow-port")
+    password = _secret(home / "password", size=12)
+    environment = _environment(project, home, airflow_port)
     write_password(home, password)
     (project.root / "inbox").mkdir(exist_ok=True)
-    store = [
-        "--backend-store-uri",
-        f"sqlite:///{project.root / 'mlflow.db'}",
-        "--no-serve-artifacts",
-    ]
-    store += ["--default-artifact-root", str(project.root / "mlartifacts")]
-    commands = {
-        "mlflow": [
-            "mlflow",
-            "server",
-            "--host",
-            HOST,
-            "--port",
-            str(mlflow_port),
-            "--workers",
-            "1",
-            *store,
-        ],
-        "api-server": ["airflow", "api-server"],
-        "scheduler": ["airflow", "scheduler", "--skip-serve-logs"],
-        "dag-processor": ["airflow", "dag-processor"],
-    }
-    pages = [f"http://{HOST}:{airflow_port}/api/v2/version", f"http://{HOST}:{mlflow_port}/health"]
+    airflow, mlflow = f"http://{HOST}:{airflow_port}", f"http://{HOST}:{mlflow_port}"
 
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
         signal.signal(getattr(signal, name), signal.default_int_handler)
     with lock, ExitStack() as stack, suppress(KeyboardInterrupt):
         stack.callback(_stop_everything, environment["SARSHIP_UP"])
+        log.info("Starting. The logs are in %s", logs)
+        if _start(["airflow", "db", "migrate"], logs / "migrate.log", environment).wait():
+            raise SarshipError(f"Airflow's database could not be set up. See {logs}/migrate.log.")
+        running = {
+            name: _start(command, logs / f"{name}.log", environment)
+            for name, command in _servers(project, mlflow_port).items()
+        }
+        deadline = time.monotonic() + START_SECONDS
+        while not (_answers(f"{airflow}/api/v2/version") and _answers(f"{mlflow}/health")):
+            if time.monotonic() > deadline:
+                raise SarshipError(f"The servers did not come up. See {logs}.")
+            _watch(running, logs)
+        print(f"Airflow: {airflow}  user admin, password {password}")
+        print(f"MLflow:  {mlflow}\nCtrl-C stops both.", flush=True)
+        while True:
+            _watch(running, logs)
 
-        def start(name: str, command: list[str]) -> subprocess.Popen[bytes]:
-            with (home / "logs" / f"{name}.log").open("wb") as file:
-                return subprocess.Popen(
-                    [sys.executable, "-m", *command],
-                    stdout=file,
-                    stderr=file,
-                    env=environment,
-                    cwd=home,
-                    start_new_session=True,
-                )
 
-        log.info("Starting. The logs are in %s", home / "logs")
-        if start("migrate", ["airflow", "db", "migrate"]).wait():
-            raise SarshipError(
-                f"Airflow's database could not be set up. See {home}/logs/migrate.log."
-            )
-        running = {name: start(name, command) for name, command in commands.items()}
-        ready, deadline = False, time.monotonic() + START_SECONDS
-        while not (
-            ended := [name for name, process in running.items() if process.poll() is not None]
-        ):
-            if not ready and (ready := all(map(_answers, pages))):
-                print(f"Airflow: http://{HOST}:{airflow_port}  user admin, password {password}")
-                print(f"MLflow:  http://{HOST}:{mlflow_port}\nCtrl-C stops both.", flush=True)
-            if not ready and time.monotonic() > deadline:
-                raise SarshipError(f"The servers did not come up. See {home / 'logs'}.")
-            time.sleep(0.5)
-        raise SarshipError(f"The {ended[0]} stopped. See {home}/logs/{ended[0]}.log.")
+def _check_port(port: int, option: str) -> None:
+    try:
+        socket.create_server((HOST, port)).close()
+    except OSError as error:
+        raise SarshipError(f"Port {port} is in use. Choose another with {option}.") from error
+
+
+def _servers(project: Project, mlflow_port: int) -> dict[str, list[str]]:
+    return {
+        "mlflow": [
+            *("mlflow", "server", f"--host={HOST}", f"--port={mlflow_port}", "--workers=1"),
+            f"--backend-store-uri=sqlite:///{project.root / 'mlflow.db'}",
+            f"--default-artifact-root={project.root / 'mlartifacts'}",
+            "--no-serve-artifacts",
+        ],
+        "api-server": ["airflow", "api-server"],
+        "scheduler": ["airflow", "scheduler", "--skip-serve-logs"],
+        "dag-processor": ["airflow", "dag-processor"],
+    }
+
+
+def _start(command: list[str], output: Path, environment: dict[str, str]) -> Server:
+    with output.open("wb") as file:
+        return subprocess.Popen(
+            [sys.executable, "-m", *command],
+            stdout=file,
+            stderr=file,
+            env=environment,
+            cwd=environment["AIRFLOW_HOME"],
+            start_new_session=True,
+        )
+
+
+def _watch(running: dict[str, Server], logs: Path) -> None:
+    time.sleep(0.5)
+    for name, process in running.items():
+        if process.poll() is not None:
+            raise SarshipError(f"The {name} stopped. See {logs / name}.log.")
 
 
 def write_password(home: Path, password: str) -> None:
@@ -135,10 +139,10 @@ def _environment(project: Project, home: Path, port: int) -> dict[str, str]:
     )
 
 
-def _secret(path: Path) -> str:
-    if not path.is_file():
-        path.touch(0o600)
-        path.write_text(secrets.token_urlsafe(48 if "secret" in path.name else 12))
+def _secret(path: Path, size: int = 48) -> str:
+    path.touch(0o600)
+    if not path.read_text():
+        path.write_text(secrets.token_urlsafe(size))
     return path.read_text()
 
 

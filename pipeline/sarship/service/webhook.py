@@ -6,6 +6,7 @@ import os
 import time
 import urllib.request
 from datetime import UTC, datetime, timedelta
+from http.client import HTTPException
 
 from sarship.layout import Project
 
@@ -23,13 +24,11 @@ def tell(project: Project, event: str, text: str) -> bool:
     plain = text.replace("<", "\N{SINGLE LEFT-POINTING ANGLE QUOTATION MARK}")
     body = json.dumps({"event": event, "project": project.root.name, "text": plain}).encode()
     try:
-        urllib.request.urlopen(
-            urllib.request.Request(url, body, {"Content-Type": "application/json"}), timeout=20
-        ).close()
-    except (OSError, ValueError) as error:
-        log.warning(
-            "The webhook did not take it (%s).", type(error).__name__
-        )  # its URL is a secret
+        request = urllib.request.Request(url, body, {"Content-Type": "application/json"})
+        urllib.request.urlopen(request, timeout=20).close()
+    except (OSError, ValueError, HTTPException) as error:
+        # Only the kind of error, since the URL is a secret.
+        log.warning("The webhook did not take it (%s).", type(error).__name__)
         return False
     return True
 
