@@ -1,0 +1,75 @@
+"""What rounding costs a model: training in bf16 beside fp32, and then its fast form.
+
+    python benchmarks/rounding.py PROJECT TASK MODEL [SEEDS]
+
+The project must have run its data stages. Each seed divides the ships that are not test ships
+anew, and trains in both precisions from the same weights on the same batches. Intervals resample
+the validation ships.
+"""
+
+import logging
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from sarship.dataset.columns import class_numbers
+from sarship.dataset.split import read_split, split_table, used
+from sarship.evaluation.bootstrap import interval, resampled_confusions
+from sarship.hashing import draw
+from sarship.layout import Project
+from sarship.scores import macro
+from sarship.settings.file import read_params
+from sarship.settings.schema import Compute
+from sarship.store import read_chips
+from sarship.training.fast_form import write_fast_form
+from sarship.training.fit import fit
+from sarship_models.form import Form
+
+# More than usual, so that a small loss can show.
+VALIDATION_SHARE = 0.4
+
+
+def divided(chips, split, seed):
+    draws = np.array([draw(seed, ship) for ship in chips["ship"]])
+    sides = np.where(draws < VALIDATION_SHARE, "validation", "train")
+    sides = np.where(chips["side"] == "test", "test", sides)
+    return used(split_table(chips, split, chips[["chip_id", "pixel_hash"]].assign(side=sides))[0])
+
+
+def compare(root, task, model, seeds="2"):
+    project = Project(Path(root))
+    params, everything = read_params(project.params), used(read_split(project.split(task)))
+    for seed in range(int(seeds)):
+        chips, predicted = divided(everything, params.split, seed), []
+        validation = chips[chips["side"] == "validation"]
+        settings = params.models[model].model_copy(update={"seed": seed, "checkpoint": "last"})
+        for precision in ("fp32", "bf16"):
+            with tempfile.TemporaryDirectory() as scratch:
+                recipe = params.tasks[task], settings, Compute(precision=precision)
+                fitted = fit(chips, project.store, *recipe, Path(scratch, "state"), precision)
+            answers = fitted.predictor.predict(read_chips(project.store, validation))
+            predicted.append(answers.with_size.argmax(axis=1))
+        actual, ships = class_numbers(validation, answers.classes), validation["ship"].to_numpy()
+        scores = macro(
+            resampled_confusions(ships, actual, np.stack(predicted), len(answers.classes))
+        )
+        print(
+            "seed {}, {} chips: macro-F1 {:.3f} in fp32, {:.3f} in bf16; "
+            "difference {:+.3f} ({:+.3f} to {:+.3f})".format(
+                seed, len(validation), *scores[0], *interval(scores[:, 1] - scores[:, 0])
+            ),
+            flush=True,
+        )
+    with tempfile.TemporaryDirectory() as scratch:
+        fitted.classifier.save(folder := Path(scratch))
+        fitted.predictor.save(folder)
+        write_fast_form(fitted.predictor, chips, project.store, folder, model)
+        print(f"served as {Form.read(folder)}")
+
+
+if __name__ == "__main__":
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("sarship").setLevel(logging.INFO)
+    compare(*sys.argv[1:])
