@@ -71,12 +71,14 @@ def tiff(bands, **options):
     bands = np.asarray(bands)
     bands = bands[None] if bands.ndim == 2 else bands
     count, height, width = bands.shape
-    names = options.pop("names", None)
+    names, packing = options.pop("names", None), options.pop("packing", None)
     with rasterio.MemoryFile() as file:
         with file.open("GTiff", width, height, count, dtype=bands.dtype, **options) as image:
             image.write(bands)
             if names:
                 image.descriptions = names
+            if packing:
+                image.scales, image.offsets = ([each] * count for each in packing)
         return file.read()
 
 

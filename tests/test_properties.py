@@ -2,19 +2,26 @@
 
 import gzip
 import os
+import re
+import zipfile
 from contextlib import suppress
 
+import numpy as np
 import pandas as pd
 import pytest
-from helpers import listed, make_project, run_data_stages, sea, tiff, write_chips
+from helpers import call, listed, make_project, run_data_stages, sea, tiff, write_chips
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
+from rasterio.control import GroundControlPoint
+from rasterio.transform import from_origin
 
 from sarship.ais.detections import read_detections
-from sarship.ais.spool import cleaned_batches, read_ledger, temporary_spools
+from sarship.ais.ledger import read_ledger
+from sarship.ais.spool import cleaned_batches, temporary_spools
 from sarship.dataset.split import read_split
 from sarship.quality.verdict import QualityVerdict, read_quarantine
 from sarship.sample.opensarship import zipped
+from sarship.sample.scene import write_scene_and_ais
 from sarship.settings.file import update_params
 from sarship.store import Store
 from sarship.tables.cells import parse_mmsi, parse_number, parse_time
@@ -119,6 +126,100 @@ def test_every_row_of_an_archive_has_pixels_or_a_remedy(tmp_path, content):
     (tmp_path / f"{SCENE}.zip").write_bytes(content)
     chips = listed(tmp_path / f"{SCENE}.zip")
     assert len(chips) and (chips["offset"].notna() != (chips["remedy"] != "")).all()
+
+
+def _with_a_ship():
+    band = sea(side=96)
+    band[40:52, 47:50] *= 300
+    return band
+
+
+def _placed_or_refused(scene, folder):
+    with suppress(SarshipError):
+        call(folder, "scan", scene, "--out", "found.parquet")
+        found = pd.read_parquet(folder / "found.parquet")
+        assert found["lat"].between(-90, 90).all() and found["lon"].between(-180, 180).all()
+        return found
+
+
+@pytest.fixture(scope="module")
+def product(tmp_path_factory):
+    """A SAFE folder of 96 by 96 pixels, and its XML files' sound contents."""
+    write_scene_and_ais(folder := tmp_path_factory.mktemp("product"), seed=0)
+    with zipfile.ZipFile(next(folder.glob("scenes/*"))) as archive:
+        archive.extractall(folder, [name for name in archive.namelist() if "-vv-" in name])
+    product = next(folder.glob("*.SAFE"))
+    counts = np.rint(600 * np.sqrt(_with_a_ship())).astype("u2")
+    next(product.glob("measurement/*")).write_bytes(tiff(counts))
+    sound = {}
+    for file in sorted(product.rglob("*.xml")):
+        file.write_bytes(re.sub(rb"(numberOf\w+>)\d+", rb"\g<1>96", file.read_bytes()))
+        sound[file] = file.read_bytes()
+    assert len(_placed_or_refused(product, folder)) == 1
+    return product, sound
+
+
+@st.composite
+def with_odd_values(draw, xml):
+    """Still well formed, so that the damage gets past the XML parser."""
+    for _ in range(draw(st.integers(1, 2))):
+        start, end = draw(st.sampled_from([m.span(1) for m in re.finditer(rb">([^<]*)</", xml)]))
+        value = draw(st.sampled_from([b"", b"nan", b"inf", b"0", b"-1", b"1e300", b"91", b"x"]))
+        xml = xml[:start] + value + xml[end:]
+    return xml
+
+
+@pytest.mark.parametrize(
+    ("tag", "value"),
+    [
+        ("latitude", "nan"),
+        ("longitude", "1e300"),
+        ("incidenceAngle", "0"),
+        ("azimuthTimeInterval", "inf"),
+        ("productFirstLineUtcTime", "9999-12-31T23:59:59.99"),
+        ("sigmaNought", "0 0"),
+    ],
+)
+def test_a_product_with_an_impossible_value_is_refused(product, tmp_path, tag, value):
+    folder, sound = product
+    for file, xml in sound.items():
+        file.write_text(re.sub(f"<{tag}>[^<]*", f"<{tag}>{value}", xml.decode(), count=1))
+    with pytest.raises(SarshipError, match=r"\.xml lacks sound|is dated 9999"):
+        call(tmp_path, "scan", folder)
+
+
+@trying(40)
+@given(st.data())
+def test_a_product_gives_placed_ships_or_a_message(product, tmp_path, data):
+    folder, sound = product
+    chosen = data.draw(st.sampled_from(list(sound)))
+    for file, xml in sound.items():
+        file.write_bytes(data.draw(with_odd_values(xml) | damaged(xml)) if file == chosen else xml)
+    _placed_or_refused(folder, tmp_path)
+
+
+CORNERS = [GroundControlPoint(r, c, -30 + c * 9e-5, r * 9e-5) for r in (0, 95) for c in (0, 95)]
+GEOTIFFS = [
+    tiff(_with_a_ship(), crs="EPSG:32601", transform=from_origin(162_000, 20_000, 10, 10)),
+    tiff(_with_a_ship(), crs="EPSG:4326", transform=from_origin(-30, 1, 9e-5, 9e-5)),
+    tiff(_with_a_ship(), crs="EPSG:4326", gcps=CORNERS),
+]
+
+
+@st.composite
+def with_an_odd_header(draw):
+    """Nothing moves, so that the damage gets past the TIFF's own offsets."""
+    content = bytearray(draw(st.sampled_from(GEOTIFFS)))
+    for _ in range(draw(st.integers(1, 3))):
+        content[draw(st.integers(8, len(content) - 4 * 96**2))] = draw(st.integers(0, 255))
+    return bytes(content)
+
+
+@trying(40)
+@given(with_an_odd_header())
+def test_a_geotiff_gives_placed_ships_or_a_message(tmp_path, content):
+    (tmp_path / "scene.tif").write_bytes(content)
+    _placed_or_refused("scene.tif", tmp_path)
 
 
 FAULTS = {

@@ -141,7 +141,10 @@ def _our_forms(name, folder):
     manifest = Manifest(preprocessing=shape, network=options, **facts)
     familiarity = Familiarity.fit(images, classifier.infer(images, sizes)[0], np.arange(4) < 3)
     exact, forms = Predictor(manifest, classifier, familiarity, None, None), {}
-    graph, floats = to_graph(classifier, images[:1], sizes[:1]), "bf16" if has_bf16() else "f32"
+    graph, floats = (
+        to_graph(classifier, images[:1], sizes[:1], any_batch=False),
+        "bf16" if has_bf16() else "f32",
+    )
     for form, each in (("int8", to_int8(graph, [(images[:1], sizes[:1])])), (floats, graph)):
         (folder / form).mkdir(parents=True)
         openvino.save_model(each, folder / form / GRAPH, compress_to_fp16=False)

@@ -14,7 +14,8 @@ from helpers import call
 from pyais import encode_dict
 
 from sarship.ais import files, spool
-from sarship.ais.spool import cleaned_batches, read_ledger, temporary_spools
+from sarship.ais.ledger import read_ledger
+from sarship.ais.spool import cleaned_batches, temporary_spools
 from sarship_models.errors import SarshipError
 
 COLUMNS = "mmsi time lat lon sog_kn cog_deg heading_deg length_m width_m ship_type"

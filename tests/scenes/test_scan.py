@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from helpers import call, editing, read_in_browser, tiff
 from pyproj import Transformer
+from rasterio.control import GroundControlPoint
 from rasterio.transform import from_origin
 
 from sarship.sample.scene import GAIN, write_scene_and_ais
@@ -78,7 +79,7 @@ def test_chips_are_counts_squared_over_gain_squared(sample):
     assert (ship["chip"].radiometry, ship["chip"].pixel_m) == ("calibrated", (10, 10))
 
 
-@pytest.mark.parametrize("form", ["two files", "one file in dB", "cross-pol first"])
+@pytest.mark.parametrize("form", ["two files", "one file in dB", "cross-pol first", "packed"])
 def test_geotiffs_across_the_date_line_with_ships_on_a_seam(tmp_path, form):
     ships = [
         (1024, 100, 25, 3),
@@ -92,6 +93,10 @@ def test_geotiffs_across_the_date_line_with_ships_on_a_seam(tmp_path, form):
     if form == "two files":
         for name, band in zip(("VV", "VH"), bands, strict=True):
             (tmp_path / f"s1_20240403T103000_{name}.tif").write_bytes(tiff(band, **MID_PACIFIC))
+    elif form == "packed":
+        stored = np.nan_to_num(1000 * np.log10(bands), nan=-32768).astype("i2")
+        image = tiff(stored, packing=(0.01, 0), nodata=-32768, **MID_PACIFIC)
+        (tmp_path / "s1_20240403T103000.tif").write_bytes(image)
     else:
         stored = np.nan_to_num(10 * np.log10(bands)) if "dB" in form else bands[::-1]
         (tmp_path / "s1_20240403T103000_VV_VH.tif").write_bytes(tiff(stored, **MID_PACIFIC))
@@ -104,6 +109,20 @@ def test_geotiffs_across_the_date_line_with_ships_on_a_seam(tmp_path, form):
     assert np.abs(found[["lat", "lon"]].to_numpy() - np.c_[lat, lon]).max() < 1e-4
     assert np.abs(found["length_m"] - 10 * np.maximum(rows, cols)).max() <= 40
     assert set(found["time"]) == {pd.Timestamp("2024-04-03T10:30Z")}
+
+
+def test_control_points_in_a_projection_place_ships_as_its_map_grid_does(tmp_path):
+    bands, grid = ocean([(300, 300, 9, 3)]), MID_PACIFIC["transform"]
+    points = [GroundControlPoint(r, c, *grid * (c, r)) for r in (0, 1300) for c in (0, 700)]
+    (tmp_path / "grid.tif").write_bytes(tiff(bands, **MID_PACIFIC))
+    (tmp_path / "points.tif").write_bytes(tiff(bands, crs=MID_PACIFIC["crs"], gcps=points))
+    by_grid, by_points = (
+        scan(tmp_path, f"{n}.tif").loc[0, ["lat", "lon"]] for n in ("grid", "points")
+    )
+    assert list(by_points) == pytest.approx(list(by_grid), abs=1e-4)
+    (tmp_path / "slc.tif").write_bytes(tiff(bands.astype("c8"), **MID_PACIFIC))
+    with pytest.raises(SarshipError, match="complex pixels"):
+        scan(tmp_path, "slc.tif")
 
 
 def test_scenes_of_one_name_are_all_searched_and_a_copy_is_not(tmp_path):

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import listed, sea, tiff
+from PIL import Image
 from rasterio.transform import from_origin
 
 from sarship.dataset.labels import class_of
@@ -37,12 +38,37 @@ def test_paths_as_people_type_them(tmp_path):
         (lambda: tiff([VH, VV * 0, VV], names=("Sigma0_VH", "angle", "Sigma0_VV")), ""),
         (lambda: tiff(10 * np.log10([VV, VH])), ""),
         (lambda: tiff(np.sqrt([VV, VH])), "Amplitude"),
+        (
+            lambda: tiff(np.rint(1e4 * np.log10([VV, VH]) + 6e4).astype("u2"), packing=(1e-3, -60)),
+            "",
+        ),
     ],
 )
 def test_one_file_of_any_band_order_and_units(tmp_path, image, units):
     chip = folder(tmp_path, f"path,label,units\nsub/b.tif,Cargo,{units}\n", b=image()).iloc[0]
     assert (chip["radiometry"], chip["polarisations"]) == ("calibrated", "VV+VH")
     assert chip["co_pol_db"] == pytest.approx(VV_DB, abs=1e-3)
+
+
+def test_a_grey_picture_reads_the_same_however_it_was_saved(tmp_path):
+    grey = np.random.default_rng(0).integers(256, size=(21, 21), dtype=np.uint8)
+    paletted, coloured = Image.fromarray(255 - grey), Image.fromarray(grey)
+    paletted.putpalette(bytes(255 - i for i in range(256) for _ in "rgb"))
+    coloured.putpalette(bytes(level for i in range(256) for level in (i, 0, 255 - i)))
+    pictures = {mode: Image.fromarray(grey).convert(mode) for mode in ("L", "LA", "RGB", "RGBA")}
+    for name, picture in (pictures | {"P": paletted, "false": coloured}).items():
+        for suffix in ("png", "tif"):
+            picture.save(tmp_path / f"{name}-{suffix}.{suffix}")
+    chips = listed(tmp_path)
+    refused = chips["chip_id"].str.contains("false")
+    assert chips.loc[refused, "remedy"].str.contains("false colours").sum() == 2
+    assert list(chips.loc[~refused, "pixel_hash"]) == [chips["pixel_hash"].iloc[0]] * 10
+
+
+def test_web_mercators_metres_are_halved_at_60_degrees(tmp_path):
+    placed = tiff(VV, crs="EPSG:3857", transform=from_origin(0, 8_399_738, 20, 20))
+    chip = folder(tmp_path, "vv,label\nsub/b.tif,x\n", b=placed).iloc[0]
+    assert (chip["row_m"], chip["col_m"]) == pytest.approx((10, 10), abs=0.05)
 
 
 def test_spacing_comes_from_the_table_then_the_image(tmp_path):

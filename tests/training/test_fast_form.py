@@ -63,7 +63,7 @@ def test_int8_is_served_and_judged_where_it_passes(rounding, monkeypatch):
 def test_a_form_that_answers_otherwise_is_not_served(rounding, monkeypatch, caplog):
     def of_other_weights(graph, inputs):
         other = fast_form.Classifier(read_params(rounding.params).models["cnn"].network, 3, 32, 1)
-        return fast_form.to_graph(other, *inputs[0])
+        return fast_form.to_graph(other, *inputs[0], any_batch=True)
 
     monkeypatch.setattr(fast_form, "to_int8", of_other_weights)
     run_data_stages(rounding)
@@ -74,7 +74,7 @@ def test_a_form_that_answers_otherwise_is_not_served(rounding, monkeypatch, capl
 
 
 def test_a_network_that_cannot_be_converted_stays_with_torch(tmp_path, monkeypatch):
-    monkeypatch.setattr(fast_form, "to_graph", lambda *_: 1 / 0)
+    monkeypatch.setattr(fast_form, "to_graph", lambda *_, **__: 1 / 0)
     assert run_stages(project := make_project(tmp_path))["sentinel1"].champion == 1
     assert "fp32 on torch" in call(project, "registry", "show")
 

@@ -22,14 +22,6 @@ COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5": "zstd"}
 HEAD_BYTES = 2**16
 BLOCK_BYTES = 2**24
 PARQUET_ROWS = 500_000
-NOT_AIS = (".md", ".pdf", ".xml", ".html")
-
-
-def is_ais(file: str) -> bool:
-    """Downloads come with their documentation."""
-    return not file.lower().endswith(NOT_AIS) and not file.lower().rpartition("/")[2].startswith(
-        ("readme", "licen")
-    )
 
 
 def read_rows(
@@ -40,7 +32,7 @@ def read_rows(
     try:
         if is_archive(file):
             with open_archive(tree, file) as inside:
-                for member in filter(is_ais, inside.files):
+                for member in inside.without_documentation():
                     yield from read_rows(inside, member, ledger, allowance)
             return
         with tree.files[file].open() as stream:

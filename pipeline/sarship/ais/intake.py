@@ -4,8 +4,7 @@ import logging
 from functools import partial
 from pathlib import Path
 
-from sarship.ais.files import is_ais
-from sarship.ais.spool import find_repeats, read_ledger, write_spool
+from sarship.ais.ledger import read_ledger
 from sarship.hashing import short_hash
 from sarship.layout import Project
 from sarship.sources.cache import Cache, code_hash, publish, signature
@@ -18,7 +17,7 @@ def clean_ais(project: Project) -> None:
     cache, entries = Cache(project.state / "ais", code_hash("ais")), {}
     if (project.data / "ais").is_dir():
         tree = on_disk(project.data / "ais", "data/ais")
-        for file in filter(is_ais, tree.files):
+        for file in tree.without_documentation():
             alone = tree.only("", [file])
             entries[short_hash(file)] = cache.entry(signature(alone), partial(_clean, alone, file))
     publish(entries, project.ais)
@@ -30,6 +29,8 @@ def project_spools(project: Project) -> list[Path]:
 
 
 def _clean(tree: Tree, file: str, folder: Path) -> None:
+    from sarship.ais.spool import find_repeats, write_spool  # late: loads Polars
+
     write_spool(tree, file, folder)
     find_repeats([folder])
     log.info("%s", read_ledger(folder).error or read_ledger(folder).sentence())

@@ -1,6 +1,7 @@
 """What became of every row of an AIS file."""
 
 from datetime import datetime
+from pathlib import Path
 
 from pydantic import BaseModel
 
@@ -40,3 +41,11 @@ class Ledger(BaseModel):
                 f"{self.file}: {self.timeless:,} positions have no time, and cannot be matched."
             )
         return lines
+
+
+def read_ledger(spool: Path) -> Ledger:
+    return Ledger.model_validate_json((spool / "ledger.json").read_bytes())
+
+
+def write_ledger(ledger: Ledger, spool: Path) -> None:
+    (spool / "ledger.json").write_text(ledger.model_dump_json(indent=2), "utf-8")

@@ -12,7 +12,8 @@ from sarship.ais.assignment import NOBODY, assign
 from sarship.ais.cleaning import STATIC
 from sarship.ais.coverage import SURROUNDINGS_M, covered
 from sarship.ais.doppler import doppler_shift, shift_per_speed_s
-from sarship.ais.spool import positions, read_ledger, ships, with_static
+from sarship.ais.ledger import read_ledger
+from sarship.ais.spool import positions, ships, with_static
 from sarship.ais.tracks import TOP_M_S, State, Tracks
 from sarship.globe import direction, dot, length, to_lat_lon, to_xyz
 

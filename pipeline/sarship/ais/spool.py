@@ -15,8 +15,8 @@ import numpy as np
 import polars as pl
 
 from sarship.ais.cleaning import SCHEMA, STATIC, clean
-from sarship.ais.files import is_ais, read_rows
-from sarship.ais.ledger import KEPT, REPEAT, Ledger
+from sarship.ais.files import read_rows
+from sarship.ais.ledger import KEPT, REPEAT, Ledger, read_ledger, write_ledger
 from sarship.ais.values import Parser
 from sarship.sources.record import is_placeholder
 from sarship.sources.tree import Tree, on_disk
@@ -67,20 +67,12 @@ def _read_ahead(batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
             yield batch
 
 
-def read_ledger(folder: Path) -> Ledger:
-    return Ledger.model_validate_json((folder / "ledger.json").read_bytes())
-
-
-def write_ledger(ledger: Ledger, folder: Path) -> None:
-    (folder / "ledger.json").write_text(ledger.model_dump_json(indent=2), "utf-8")
-
-
 @contextmanager
 def temporary_spools(paths: Sequence[Path]) -> Iterator[list[Path]]:
     files = []
     for path in paths:
         tree = on_disk(path, path.as_posix())
-        if not (names := [name for name in tree.files if path.is_file() or is_ais(name)]):
+        if not (names := list(tree.files) if path.is_file() else tree.without_documentation()):
             raise SarshipError(f"{path} holds no AIS files. Check the path.")
         files += [(tree, name) for name in names]
     with tempfile.TemporaryDirectory(prefix="sarship-") as scratch:

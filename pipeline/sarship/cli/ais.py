@@ -55,7 +55,8 @@ def reading_ais(paths: list[Path], whole: bool = False) -> Iterator[list[Path]]:
 
     Matching needs it whole: the ships of a lost file would pass for dark.
     """
-    from sarship.ais.spool import read_ledger, temporary_spools
+    from sarship.ais.ledger import read_ledger
+    from sarship.ais.spool import temporary_spools
 
     with temporary_spools(paths) as spools:
         ledgers = [read_ledger(spool) for spool in spools]

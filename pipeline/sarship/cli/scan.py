@@ -45,7 +45,7 @@ def scan(
     from sarship.project.scan import scan
     from sarship.reports.page import write_page
     from sarship.scenes.discovery import sources_at
-    from sarship.scenes.stages import file_name
+    from sarship.scenes.facts import file_name
     from sarship.sources.rasters import reading_images
     from sarship.tables.cells import parse_time
 

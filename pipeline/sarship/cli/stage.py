@@ -1,6 +1,5 @@
 """`sarship stage`: the commands in dvc.yaml. DVC starts them in the project's root."""
 
-import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,36 +20,18 @@ def _params() -> "Params":
     return read_params(PROJECT.params)
 
 
-def _holds_files(folder: Path) -> bool:
-    return folder.is_dir() and any(folder.iterdir())
-
-
-def _nothing_in(output: Path, cache: str) -> None:
-    """Spares a project with no scenes or AIS a second of imports in each of their stages."""
-    from sarship.sources.cache import publish
-
-    publish({}, output)
-    shutil.rmtree(PROJECT.state / cache, ignore_errors=True)
-
-
 @app.command()
 def ais() -> None:
-    if _holds_files(PROJECT.data / "ais"):
-        from sarship.ais.intake import clean_ais
+    from sarship.ais.intake import clean_ais
 
-        clean_ais(PROJECT)
-    else:
-        _nothing_in(PROJECT.ais, "ais")
+    clean_ais(PROJECT)
 
 
 @app.command()
 def detect() -> None:
-    if _holds_files(PROJECT.data / "scenes"):
-        from sarship.scenes.stages import detect_scenes
+    from sarship.scenes.stages import detect_scenes
 
-        detect_scenes(PROJECT, _params().scan)
-    else:
-        _nothing_in(PROJECT.scenes, "scenes")
+    detect_scenes(PROJECT, _params().scan)
 
 
 @app.command()
@@ -92,9 +73,11 @@ def split(task: str) -> None:
 
 @app.command()
 def report() -> None:
+    from sarship.project.links import refuse_linked_data
     from sarship.registry.promote import champion_data
     from sarship.reports.data_quality import write_data_quality
 
+    refuse_linked_data(PROJECT)  # here too, since a bare `dvc repro` always runs this stage
     write_data_quality(PROJECT, champion_data(PROJECT, _params()))
 
 
@@ -121,9 +104,6 @@ def promote() -> None:
 
 @app.command()
 def scan() -> None:
-    if any(PROJECT.scenes.glob("*/")):
-        from sarship.project.scan import scan_project
+    from sarship.project.scan_stage import scan_project
 
-        scan_project(PROJECT)
-    else:
-        _nothing_in(PROJECT.scans, "scans")
+    scan_project(PROJECT)

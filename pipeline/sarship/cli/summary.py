@@ -10,7 +10,8 @@ from sarship.evaluation.standing import Standing, read_standings
 from sarship.layout import Project
 from sarship.quality.verdict import QualityVerdict, describe_faults, read_quarantine
 from sarship.reports.data_quality import raw_input_concerns
-from sarship.scenes.stages import file_name, tally
+from sarship.scenes.facts import file_name
+from sarship.scenes.tally import tally
 from sarship.settings.file import read_params
 from sarship.settings.schema import Params
 from sarship.training.record import why_skipped

@@ -17,13 +17,14 @@ from sarship.layout import Project
 from sarship.project.champions import NoModel, StoredModel, best_fit, candidates
 from sarship.reports.page import write_page
 from sarship.reports.scan import scan_page
+from sarship.scenes.facts import SceneFacts, file_name
 from sarship.scenes.flags import type_mismatch, with_flags
 from sarship.scenes.scene import Scene
-from sarship.scenes.search import SceneFacts, found_in, search
-from sarship.scenes.stages import file_name, searched_scenes, tally
+from sarship.scenes.search import found_in, search
+from sarship.scenes.tally import tally
 from sarship.settings.file import read_params
 from sarship.settings.schema import Scan
-from sarship.sources.cache import Cache, code_hash, publish
+from sarship.sources.cache import Cache
 from sarship.sources.shards import merge_shards
 from sarship.store import read_chips
 from sarship.tables.writing import write_table
@@ -69,23 +70,19 @@ def scan(
         ]
 
 
-def scan_project(project: Project) -> None:
+def cached_scans(project: Project, folders: list[Path], cache: Cache) -> dict[str, Path]:
     """A page and a table for each scene, made again only when its matches or a champion change."""
-    cache, entries = Cache(project.state / "scans", code_hash("project", "reports")), {}
+    register, detections = read_register(project.root), pd.read_parquet(project.detections)
+    entries = {}
     with tempfile.TemporaryDirectory(prefix="sarship-") as scratch:
-        if folders := searched_scenes(project):
-            models, register = candidates(None, project, Path(scratch)), read_register(project.root)
-            versions = [
-                (model.uri, TrainingRecord.read(model.folder).fingerprint) for model in models
-            ]
-            detections = pd.read_parquet(project.detections)
+        models = candidates(None, project, Path(scratch))
+        versions = [(model.uri, TrainingRecord.read(model.folder).fingerprint) for model in models]
         for folder in folders:
             facts = SceneFacts.read(folder)
             own = detections[detections["scene"] == facts.name]
             key = facts, own.to_csv(index=False), list(own["mmsi"].map(register)), versions
             entries[folder.name] = cache.entry(key, partial(_write, folder, own, models, register))
-    publish(entries, project.scans)
-    cache.prune()
+    return entries
 
 
 def _write(

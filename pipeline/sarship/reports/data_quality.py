@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from sarship.ais.intake import project_spools
-from sarship.ais.spool import read_ledger
+from sarship.ais.ledger import read_ledger
 from sarship.dataset import findings
 from sarship.dataset.match import read_notes
 from sarship.dataset.sides import SIDES
@@ -14,7 +14,7 @@ from sarship.evaluation.drift import measure_drift
 from sarship.layout import Project
 from sarship.quality.verdict import QualityVerdict, read_quarantine
 from sarship.reports.page import render, thumbnails, write_page
-from sarship.scenes.search import SceneFacts
+from sarship.scenes.facts import SceneFacts
 from sarship.store import Store, read_chips
 
 EXAMPLES_PER_REASON = 4

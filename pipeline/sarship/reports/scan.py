@@ -5,8 +5,8 @@ from pathlib import Path
 import pandas as pd
 
 from sarship.reports.page import data_uri, render, thumbnails
-from sarship.scenes.search import SceneFacts
-from sarship.scenes.stages import tally
+from sarship.scenes.facts import SceneFacts
+from sarship.scenes.tally import tally
 from sarship.store import read_chips
 
 # Each kind of detection, in the order that it matters, with its colour.

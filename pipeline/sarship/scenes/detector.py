@@ -18,7 +18,7 @@ from sarship.scenes.images import open_image
 from sarship.scenes.land import is_land
 from sarship.scenes.scene import Band, Scene
 from sarship.settings.schema import Scan
-from sarship.sources.rasters import reading_images
+from sarship.sources.rasters import reading_images, unpacked
 from sarship_models.chip import Chip, make_chip
 
 STRIP_BLOCKS = 32
@@ -178,16 +178,12 @@ class _Search:
 
 def _read(image: rasterio.DatasetReader, index: int, top: int, bottom: int) -> np.ndarray:
     """These rows, with no-data and rows beyond the image as 0."""
-    rows = np.zeros((bottom - top, image.width), image.dtypes[index - 1])
-    first, last = max(top, 0), min(bottom, image.height)
-    if last > first:
-        image.read(
-            index,
-            window=Window(0, first, image.width, last - first),
-            out=rows[first - top : last - top],
-        )
-    if image.nodata:
-        rows[rows == image.nodata] = 0
+    first, last = np.clip([top, bottom], 0, image.height)
+    stored = image.read(index, window=Window(0, first, image.width, last - first))
+    rows = unpacked(stored, image, index)
+    if beyond := bottom - top - len(rows):
+        above = max(-top, 0)
+        rows = np.pad(rows, ((above, beyond - above), (0, 0)))
     return np.nan_to_num(rows, copy=False, posinf=0, neginf=0) if rows.dtype.kind == "f" else rows
 
 

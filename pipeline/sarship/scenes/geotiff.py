@@ -18,7 +18,7 @@ from sarship.hashing import short_hash
 from sarship.scenes.images import open_image
 from sarship.scenes.scene import Band, Field, Scene, constant, on_grid, positions_at_sea_level
 from sarship.sources.images import POLARISATIONS
-from sarship.sources.rasters import SIMULATED_TAG
+from sarship.sources.rasters import SIMULATED_TAG, unpacked
 from sarship.sources.record import SENTINEL1_NAME
 from sarship.sources.tree import Tree
 from sarship.tables.cells import parse_time
@@ -28,6 +28,7 @@ from sarship_models.errors import SarshipError
 POLARISATION = re.compile(r"(?:^|[_.-])([vh]{2})(?=[_.-]|$)", re.IGNORECASE)
 TIFF = re.compile(r"(.*)\.tiff?", re.IGNORECASE)
 GRID_POINTS = 129
+WGS_84 = "EPSG:4326"
 # Sentinel-1's interferometric wide swath, from its near edge to its far one.
 IW_INCIDENCE_DEG = (30.5, 46.0)
 
@@ -106,34 +107,46 @@ def _polarisations(image: rasterio.DatasetReader, file: str) -> list[tuple[int, 
 def _sample(image: rasterio.DatasetReader, index: int) -> np.ndarray:
     """The values of a few rows."""
     rows = np.linspace(0, image.height - 1, 9).astype(int)[1:-1]
-    values = np.concatenate(
-        [image.read(index, window=Window(0, r, image.width, 1))[0] for r in rows]
-    )
-    return values[np.isfinite(values) & (values != 0) & (values != image.nodata)]
+    stored = [image.read(index, window=Window(0, row, image.width, 1)) for row in rows]
+    values = unpacked(np.concatenate(stored), image, index)
+    return values[np.isfinite(values) & (values != 0)]
 
 
 def _geolocation(image: rasterio.DatasetReader, where: str) -> tuple[Field, Field]:
-    if image.crs:
-        rows, cols = (np.linspace(0, n - 1, GRID_POINTS) for n in image.shape)
-        x, y = rasterio.transform.xy(
-            image.transform, *(a.ravel() for a in np.meshgrid(rows, cols, indexing="ij"))
-        )
-        lon, lat = np.reshape(warp.transform(image.crs, "EPSG:4326", x, y), (2, GRID_POINTS, -1))
-        return on_grid(rows, cols, to_xyz(lat, lon)), constant(np.nan)
-    points = np.array(sorted((p.row, p.col, p.y, p.x, p.z or 0) for p in image.gcps[0])).reshape(
-        -1, 5
-    )
-    rows, cols = np.unique(points[:, 0]), np.unique(points[:, 1])
-    if min(len(rows), len(cols)) < 2 or len(rows) * len(cols) != len(points):
+    """Positions, and incidence angles."""
+    try:
+        return _from_map_grid(image) if image.crs else _from_control_points(image)
+    except ValueError as error:
         raise SarshipError(
-            f"{where} has neither a map grid nor a grid of control points. "
+            f"{where} has neither a sound map grid nor a grid of control points. "
             "Geocode it, or scan the whole product with its annotation."
-        )
-    lat, lon, height_m = points[:, 2:].T.reshape(3, len(rows), len(cols))
+        ) from error
+
+
+def _from_map_grid(image: rasterio.DatasetReader) -> tuple[Field, Field]:
+    rows, cols = (np.linspace(0, n - 1, GRID_POINTS) for n in image.shape)
+    x, y = image.xy(*(each.ravel() for each in np.meshgrid(rows, cols, indexing="ij")))
+    lat, lon = _on_earth(image.crs, x, y).reshape(2, GRID_POINTS, GRID_POINTS)
+    return on_grid(rows, cols, to_xyz(lat, lon)), constant(np.nan)
+
+
+def _from_control_points(image: rasterio.DatasetReader) -> tuple[Field, Field]:
+    points, crs = image.gcps
+    row, col, x, y, z = np.transpose(sorted((p.row, p.col, p.x, p.y, p.z or 0) for p in points))
+    rows, cols = np.unique(row), np.unique(col)
+    grid = np.vstack([_on_earth(crs or WGS_84, x, y), z]).reshape(3, len(rows), len(cols))
+    lat, lon, height_m = np.asarray_chkfinite(grid)
     incidence_deg = np.broadcast_to(np.interp(cols, cols[[0, -1]], IW_INCIDENCE_DEG), lat.shape)
-    return positions_at_sea_level(rows, cols, lat, lon, height_m, incidence_deg), on_grid(
-        rows, cols, incidence_deg
-    )
+    xyz = positions_at_sea_level(rows, cols, lat, lon, height_m, incidence_deg)
+    return xyz, on_grid(rows, cols, incidence_deg)
+
+
+def _on_earth(crs: object, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Latitudes and longitudes. Control points, too, may be in any projection."""
+    lon, lat = warp.transform(crs, WGS_84, x, y)
+    if not (np.abs([lat, lon]) <= [[90], [360]]).all():
+        raise ValueError("not on Earth")
+    return np.array([lat, lon])
 
 
 def _times(names: str, tags: dict[str, str]) -> tuple[datetime | None, datetime | None]:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import rasterio
-from rasterio.errors import RasterioError
 
 from sarship.limits import MAX_SCENE_SIDE_PX
+from sarship.sources.rasters import UNREADABLE
 from sarship_models.errors import SarshipError
 
 
@@ -16,6 +16,8 @@ def open_image(path: str, where: str) -> Iterator[rasterio.DatasetReader]:
         with rasterio.open(path, driver="GTiff") as image:
             if max(image.shape) > MAX_SCENE_SIDE_PX:
                 raise SarshipError(f"{where} is over {MAX_SCENE_SIDE_PX:,} pixels a side. Cut it.")
+            if image.dtypes[0].startswith("complex"):
+                raise SarshipError(f"{where} has complex pixels. Scan the GRD of the same pass.")
             yield image
-    except RasterioError as error:
+    except UNREADABLE as error:
         raise SarshipError(f"{where} is damaged, or is no TIFF. Download it again.") from error

@@ -13,6 +13,7 @@ import numpy as np
 from lxml import etree
 
 from sarship.ais.doppler import SATELLITE_M_S
+from sarship.limits import MAX_SCENE_SIDE_PX
 from sarship.scenes.images import open_image
 from sarship.scenes.scene import Band, Field, Scene, constant, on_grid, positions_at_sea_level
 from sarship.sources.images import POLARISATIONS
@@ -25,7 +26,16 @@ from sarship_models.errors import SarshipError
 ANNOTATION = re.compile(r"(.*/|)annotation/[^/]+\.xml")
 LIGHT_M_S = 299_792_458.0
 WAVELENGTH_M = 0.05547
-GRID = ("line", "pixel", "latitude", "longitude", "height", "incidenceAngle", "slantRangeTime")
+# Each value of a grid point, and its possible range.
+GRID = {
+    "line": (0, MAX_SCENE_SIDE_PX),
+    "pixel": (0, MAX_SCENE_SIDE_PX),
+    "latitude": (-90, 90),
+    "longitude": (-180, 360),
+    "height": (-1000, 10_000),
+    "incidenceAngle": (5, 85),
+    "slantRangeTime": (1e-3, 0.1),
+}
 
 
 def roots(files: Iterable[str]) -> set[str]:
@@ -58,9 +68,8 @@ def read_geometry(tree: Tree, polarisation: str) -> Scene:
     if (product := root.findtext("adsHeader/productType")) != "GRD":
         raise SarshipError(f"{tree.where} is a {product} product. Scan the GRD of the same pass.")
     try:
-        points = np.array(
-            [[float(p.findtext(tag)) for tag in GRID] for p in root.iter("geolocationGridPoint")]
-        )
+        grid = list(root.iter("geolocationGridPoint"))
+        points = np.transpose([_within([p.findtext(t) for p in grid], *GRID[t]) for t in GRID])
         rows, cols = np.unique(points[:, 0]), np.unique(points[:, 1])
         ordered = points[np.lexsort((points[:, 1], points[:, 0]))].reshape(len(rows), len(cols), -1)
         lat, lon, height_m, incidence_deg, echo_s = np.moveaxis(ordered, 2, 0)[2:]
@@ -73,7 +82,7 @@ def read_geometry(tree: Tree, polarisation: str) -> Scene:
             shape=(int(facts["numberOfLines"]), int(facts["numberOfSamples"])),
             units="dn",
             start=parse_time(facts["productFirstLineUtcTime"]),
-            seconds_per_row=float(facts["azimuthTimeInterval"]),
+            seconds_per_row=float(_within(facts["azimuthTimeInterval"], 0, 1)),
             xyz=positions_at_sea_level(rows, cols, lat, lon, height_m, incidence_deg),
             incidence_deg=on_grid(rows, cols, incidence_deg),
             slant_range_m=slant_range_m,
@@ -81,25 +90,31 @@ def read_geometry(tree: Tree, polarisation: str) -> Scene:
             rows_follow_flight=True,
         )
     except (TypeError, ValueError, KeyError, IndexError) as error:
-        raise SarshipError(f"{where} lacks its times or its grid. Download it again.") from error
+        raise SarshipError(
+            f"{where} lacks sound times or a sound grid. Download it again."
+        ) from error
 
 
 def read_gain(tree: Tree, polarisation: str) -> Field:
     root, where = _xml(tree, "annotation/calibration/calibration-", polarisation)
     try:
         vectors = list(root.iter("calibrationVector"))
-        rows = np.array([float(vector.findtext("line")) for vector in vectors])
-        cols, gains = (
-            [np.array(v.findtext(tag).split(), float) for v in vectors]
-            for tag in ("pixel", "sigmaNought")
-        )
-        return on_grid(
-            rows,
-            cols[0],
-            np.array([np.interp(cols[0], *pair) for pair in zip(cols, gains, strict=True)]),
-        )
+        rows = _within([v.findtext("line") for v in vectors], -1e6, 1e6)
+        cols = [_within(v.findtext("pixel").split(), 0, 1e6) for v in vectors]
+        gains = [_within(v.findtext("sigmaNought").split(), 1e-3, 1e6) for v in vectors]
+        on_first = [np.interp(cols[0], *pair) for pair in zip(cols, gains, strict=True)]
+        return on_grid(rows, cols[0], np.array(on_first))
     except (AttributeError, TypeError, ValueError, IndexError) as error:
-        raise SarshipError(f"{where} lacks its sigmaNought vectors. Download it again.") from error
+        raise SarshipError(
+            f"{where} lacks sound sigmaNought vectors. Download it again."
+        ) from error
+
+
+def _within(texts: object, low: float, high: float) -> np.ndarray:
+    values = np.array(texts, float)
+    if not ((low <= values) & (values <= high)).all():
+        raise ValueError(f"not all between {low} and {high}")
+    return values
 
 
 def _ghost_distance(root: etree._Element, slant_range_m: Field) -> Field:
@@ -147,9 +162,8 @@ def _find(tree: Tree, start: str, polarisation: str, suffix: str) -> str | None:
 def _xml(tree: Tree, start: str, polarisation: str) -> tuple[etree._Element, str]:
     if not (file := _find(tree, start, polarisation, "xml")):
         raise SarshipError(f"{tree.where} lacks {start}*{polarisation}*.xml. Download it again.")
+    where = tree.path(file)
     try:
-        return etree.fromstring(
-            tree.read(file), etree.XMLParser(resolve_entities=False)
-        ), tree.path(file)
+        return etree.fromstring(tree.read(file), etree.XMLParser(resolve_entities=False)), where
     except etree.XMLSyntaxError as error:
-        raise SarshipError(f"{tree.path(file)} is damaged. Download it again.") from error
+        raise SarshipError(f"{where} is damaged. Download it again.") from error

@@ -16,6 +16,8 @@ Field = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 def on_grid(rows: np.ndarray, cols: np.ndarray, values: np.ndarray) -> Field:
     """Bilinear within the grid, and linear beyond it."""
+    if min(len(rows), len(cols)) < 2:
+        raise ValueError("a grid needs two rows and two columns")
     grid = RegularGridInterpolator((rows, cols), values, bounds_error=False, fill_value=None)
     return lambda row, col: grid((row, col))
 
@@ -93,7 +95,5 @@ class Scene:
         top, bottom, left, right = self.xyz(rows, cols)
         spacing = length(bottom - top) / last_row, length(right - left) / last_col
         # A 10 m product measures a little off, and its chips must not be resampled for that.
-        down, across = (
-            float(round(m) if abs(m - round(m)) < 0.02 * m else round(m, 2)) for m in spacing
-        )
+        down, across = (float(m.round(0 if abs(m - m.round()) < 0.02 * m else 2)) for m in spacing)
         return down, across

@@ -13,10 +13,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from PIL import Image
-from pydantic import BaseModel
 
-from sarship.limits import MIN_SCENE_PIXEL_M
+from sarship.limits import MAX_SCENE_PIXEL_M, MIN_SCENE_PIXEL_M
 from sarship.scenes.detector import Found, detect
+from sarship.scenes.facts import SceneFacts
 from sarship.scenes.flags import ghosts
 from sarship.scenes.scene import Scene
 from sarship.settings.schema import Scan
@@ -26,35 +26,19 @@ from sarship_models.errors import SarshipError
 
 log = logging.getLogger(__name__)
 MAX_MEASURING_PIXEL_M = 50
+SCENE_YEARS = range(1970, 2200)
 LAND_TINT = np.array([0.75, 0.68, 0.5])
 NO_DATA_COLOUR = (233, 237, 241)
 
 
-class SceneFacts(BaseModel):
-    name: str
-    where: str
-    error: str = ""
-    polarisations: str = ""
-    shape: tuple[int, int] = (0, 0)
-    pixel_m: tuple[float, float] = (0, 0)
-    searched_km2: float = 0
-    simulated: bool = False
-    notes: list[str] = []
-
-    @classmethod
-    def read(cls, folder: Path) -> "SceneFacts":
-        return cls.model_validate_json((folder / "scene.json").read_bytes())
-
-    def write(self, folder: Path) -> None:
-        (folder / "scene.json").write_text(self.model_dump_json(indent=2), "utf-8")
-
-
 def search(scene: Scene, settings: Scan, folder: Path) -> None:
-    if not min(scene.pixel_m) >= MIN_SCENE_PIXEL_M:
+    if not all(MIN_SCENE_PIXEL_M <= m <= MAX_SCENE_PIXEL_M for m in scene.pixel_m):
         raise SarshipError(
-            f"{scene.where} has pixels finer than {MIN_SCENE_PIXEL_M} m. "
-            "Check its map grid, or resample it."
+            f"{scene.where} has pixels finer than {MIN_SCENE_PIXEL_M} m or coarser than "
+            f"{MAX_SCENE_PIXEL_M:,} m. Check its map grid, or resample it."
         )
+    if scene.start and scene.start.year not in SCENE_YEARS:
+        raise SarshipError(f"{scene.where} is dated {scene.start.year}. Check its time.")
     log.info("Searching %s", scene.where)
     found = detect(scene, settings)
     table = _located(scene, found.ships)

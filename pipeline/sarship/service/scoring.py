@@ -1,17 +1,15 @@
 """Scans new scenes with the champion between nights, and publishes to `SARSHIP_RESULTS`."""
 
-import os
-
 from sarship.hashing import files_hash, short_hash
 from sarship.layout import Project
-from sarship.service.places import place
+from sarship.service.places import address_in, place
 from sarship.settings.file import read_params
 
 
 def score_new_scenes(project: Project) -> None:
     """The stages' own work, outside DVC, which would mark a night's training as outdated."""
     from sarship.ais.intake import clean_ais
-    from sarship.project.scan import scan_project
+    from sarship.project.scan_stage import scan_project
     from sarship.scenes.stages import associate, detect_scenes
 
     clean_ais(project)
@@ -23,7 +21,7 @@ def score_new_scenes(project: Project) -> None:
 
 def publish_scans(project: Project) -> None:
     """Each file once, and again when late AIS or a new champion changes it."""
-    if not (address := os.environ.get("SARSHIP_RESULTS")):
+    if not (address := address_in("SARSHIP_RESULTS", project)):
         return
     results, marks = place(address), project.state / "published"
     marks.mkdir(exist_ok=True)

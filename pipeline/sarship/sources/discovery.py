@@ -17,6 +17,7 @@ from sarship_models.errors import SarshipError
 MODULES = ("labelled", "opensarship", "fusar")
 SOURCES = [import_module(f"{__package__}.{name}") for name in MODULES]
 MIN_SHARED_BYTES = 256 * 2**20
+MAX_PARTS = 32  # each part lists the whole zip again
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def units_at(paths: Sequence[Path]) -> list[Unit]:
 
 
 def parts_of(unit: Unit) -> list[Unit]:
-    """A large zip's own units, for several processes to read. Any other unit stays whole."""
+    """A large zip in parts, for several processes to read. Any other unit stays whole."""
     file, found = next(iter(unit.tree.files.items()))
     if not file.lower().endswith(".zip") or found.size < MIN_SHARED_BYTES:
         return [unit]
@@ -79,8 +80,11 @@ def parts_of(unit: Unit) -> list[Unit]:
             parts = [each.where for each in units(inside)]
     except SarshipError:
         return [unit]  # reading it will say why
-    readers = [partial(_unpack, file=file, part=slice(i, i + 1)) for i in range(len(parts))]
-    return [Unit(where, unit.tree, r) for where, r in zip(parts, readers, strict=True)] or [unit]
+    step = len(parts) // MAX_PARTS + 1
+    return [
+        Unit(parts[i], unit.tree, partial(_unpack, file=file, part=slice(i, i + step)))
+        for i in range(0, len(parts), step)
+    ] or [unit]
 
 
 def _unpack(tree: Tree, file: str, part: slice = slice(None)) -> Iterator[Record]:

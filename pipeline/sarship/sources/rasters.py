@@ -7,7 +7,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import rasterio
-from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio import warp
+from rasterio._err import CPLE_BaseError
+from rasterio.enums import ColorInterp
+from rasterio.errors import CRSError, NotGeoreferencedWarning, RasterioError
 from rasterio.session import DummySession
 
 from sarship.limits import MAX_CHIP_BANDS, MAX_CHIP_SIDE_PX, Allowance
@@ -20,6 +23,8 @@ SUFFIXES = (".tif", ".tiff", ".png", ".jpg", ".jpeg")
 DRIVERS = ["GTiff", "PNG", "JPEG"]
 SIMULATED_TAG = "SARSHIP_SIMULATED"
 METRES_PER_DEGREE = 111_320
+# GDAL's own errors, and those about a projection, are not RasterioErrors.
+UNREADABLE = (RasterioError, CPLE_BaseError, CRSError, UnicodeDecodeError)
 
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)
 
@@ -57,15 +62,37 @@ def read_raster(tree: Tree, file: str) -> Raster:
                 )
             decoded = image.count * image.width * image.height * 4
             Allowance.for_pixels(where, len(content)).spend(decoded)
-            bands = image.read()
-            if image.nodata is not None and bands.dtype != np.uint8:
-                bands[bands == image.nodata] = 0
-            if bands.dtype == np.uint8 and len(bands) >= 3 and (bands[0] == bands[1:3]).all():
-                bands = bands[:1]  # a grey picture saved in colour
+            bands = _measurements(image, where)
             names = tuple((name or "").upper() for name in image.descriptions[: len(bands)])
             return Raster(bands, names, _pixel_m(image), SIMULATED_TAG in image.tags())
-    except (RasterioError, UnicodeDecodeError) as error:
+    except UNREADABLE as error:
         raise SarshipError(f"{where} is not a readable image. Replace or remove it.") from error
+
+
+def unpacked(stored: np.ndarray, image: rasterio.DatasetReader, index: int) -> np.ndarray:
+    """A band's real values, with no-data as 0. rasterio applies neither scale nor offset."""
+    scale, offset = image.scales[index - 1], image.offsets[index - 1]
+    is_packed = (scale, offset) != (1, 0)
+    values = (stored * scale + offset).astype(np.float32) if is_packed else stored
+    if image.nodata or (is_packed and image.nodata == 0):
+        values[stored == image.nodata] = 0
+    return values
+
+
+def _measurements(image: rasterio.DatasetReader, where: str) -> np.ndarray:
+    """What the bands stand for, however a picture was saved."""
+    bands, meanings = image.read(), image.colorinterp
+    if meanings[-1] == ColorInterp.alpha and np.isin(bands[-1], (0, 2**8 - 1, 2**16 - 1)).all():
+        bands = bands[:-1]
+    if meanings[0] == ColorInterp.palette:
+        palette = np.array(list(image.colormap(1).values()), np.uint8)
+        bands = palette[:, :3].T.take(bands[0], axis=1, mode="clip")
+        if (bands[0] != bands).any():
+            raise SarshipError(f"{where} is in false colours. Save it in grey, with no palette.")
+    if bands.dtype != np.uint8 or set(image.scales) != {1}:
+        return np.stack([unpacked(band, image, index) for index, band in enumerate(bands, 1)])
+    is_grey = len(bands) >= 3 and (bands[0] == bands[1:3]).all()
+    return bands[:1] if is_grey else bands
 
 
 def _pixel_m(image: rasterio.DatasetReader) -> tuple[float, float] | None:
@@ -75,7 +102,12 @@ def _pixel_m(image: rasterio.DatasetReader) -> tuple[float, float] | None:
     if image.crs.is_geographic:
         shrink = math.cos(math.radians(image.transform.f))
         return down * METRES_PER_DEGREE, across * METRES_PER_DEGREE * shrink
-    metres = image.crs.linear_units_factor[1] if image.crs.is_projected else 1
+    if image.crs.to_dict().get("proj") == "merc":
+        # Its metres are true at one latitude only. Web maps and their exports are in it.
+        _, (top, bottom) = warp.transform(image.crs, "EPSG:4326", *image.xy([0, 1], [0, 0]))
+        metres = abs(top - bottom) * METRES_PER_DEGREE / down
+    else:
+        metres = image.crs.linear_units_factor[1] if image.crs.is_projected else 1
     return down * metres, across * metres
 
 

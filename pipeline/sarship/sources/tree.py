@@ -28,6 +28,7 @@ MIN_SHARED_FILES = 1000
 # Python cannot bound what a member packed by bzip2 or LZMA unpacks to, and has no Deflate64.
 ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 LITTER = re.compile(r"(^|/)(\.|__MACOSX/|~\$|(Thumbs\.db|desktop\.ini)$)", re.IGNORECASE)
+DOCUMENTATION = re.compile(r"(^|/)(readme|licen)[^/]*$|\.(md|pdf|xml|html)$", re.IGNORECASE)
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 # The pictures here are three quarters of a scene archive, and are never read.
 UNUSED_IN_RAR = "patch_rgb/"
@@ -79,6 +80,10 @@ class Tree:
     @cached_property
     def _by_loose_name(self) -> dict[str, str]:
         return {_loosely(file): file for file in self.files}
+
+    def without_documentation(self) -> list[str]:
+        """The files, but for what comes with a download of tables."""
+        return [file for file in self.files if not DOCUMENTATION.search(file)]
 
     def only(self, folder: str, files: list[str]) -> "Tree":
         """These files, as a tree that starts at `folder` (empty, or ending in a slash)."""

@@ -107,24 +107,24 @@ def _forms(
     images = exact.manifest.preprocessing(read_chips(store, some))
     sizes = encode_sizes(sizes_m(some), exact.size_encoder, exact.manifest.size_width)
     inputs = list(zip(images[:, None], sizes[:, None], strict=True))
+    is_large = (exact.manifest.network.resized_px or 0) >= MIN_ROUNDED_PX
     try:
-        graph = to_graph(classifier, *inputs[0])
+        graph = to_graph(classifier, *inputs[0], any_batch=not is_large)
     except Exception as error:  # tracing and converting each raise their own
         log.warning("OpenVINO cannot take this network, so torch will serve it: %.200s", error)
         return
-    if (exact.manifest.network.resized_px or 0) >= MIN_ROUNDED_PX:
+    if is_large:
         yield Form(int8=True, floats="bf16" if has_bf16() else "f32"), to_int8(graph, inputs)
         if has_bf16():
             yield Form(int8=False, floats="bf16"), graph
-    yield Form(int8=False, floats="f32", batch=SMALL_BATCH if graph.is_dynamic() else 1), graph
+    yield Form(int8=False, floats="f32", batch=1 if is_large else SMALL_BATCH), graph
 
 
-def to_graph(classifier: Classifier, image: np.ndarray, size: np.ndarray) -> Any:
+def to_graph(classifier: Classifier, image: np.ndarray, size: np.ndarray, any_batch: bool) -> Any:
     example = torch.from_numpy(image), torch.from_numpy(size)
     with torch.no_grad(), warnings.catch_warnings(action="ignore"):
         traced = torch.jit.trace(Answering(classifier).eval(), example, check_trace=False)
-        chips = -1 if classifier.input_px < MIN_ROUNDED_PX else 1
-        shapes = [[chips, *each.shape[1:]] for each in example]
+        shapes = [[-1 if any_batch else 1, *each.shape[1:]] for each in example]
         return openvino.convert_model(traced, input=list(map(openvino.PartialShape, shapes)))
 
 

@@ -1,0 +1,36 @@
+"""`scene.json`: what a searched scene is, or why it could not be read."""
+
+import re
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from sarship.layout import Project
+
+
+class SceneFacts(BaseModel):
+    name: str
+    where: str
+    error: str = ""
+    polarisations: str = ""
+    shape: tuple[int, int] = (0, 0)
+    pixel_m: tuple[float, float] = (0, 0)
+    searched_km2: float = 0
+    simulated: bool = False
+    notes: list[str] = []
+
+    @classmethod
+    def read(cls, folder: Path) -> "SceneFacts":
+        return cls.model_validate_json((folder / "scene.json").read_bytes())
+
+    def write(self, folder: Path) -> None:
+        (folder / "scene.json").write_text(self.model_dump_json(indent=2), "utf-8")
+
+
+def searched_scenes(project: Project) -> list[Path]:
+    folders = sorted(project.scenes.glob("*/"))
+    return [folder for folder in folders if not SceneFacts.read(folder).error]
+
+
+def file_name(scene: str) -> str:
+    return re.sub(r"[^\w-]", "_", scene)

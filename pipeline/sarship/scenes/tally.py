@@ -1,0 +1,17 @@
+"""Detections, summed up in a sentence."""
+
+import pandas as pd
+
+
+def tally(table: pd.DataFrame) -> str:
+    unflagged = table[~table["ghost"] & ~table["fixed"]]["status"]
+    counts = {
+        "matched to AIS": (unflagged == "matched").sum(),
+        "dark": table["dark_ship"].sum(),
+        "ambiguous": (unflagged == "ambiguous").sum(),
+        "without AIS coverage": (unflagged == "no_coverage").sum(),
+        "ghost": table["ghost"].sum(),
+        "fixed": (table["fixed"] & ~table["ghost"]).sum(),
+    }
+    parts = ", ".join(f"{count} {name}" for name, count in counts.items() if count)
+    return f"{len(table)} detections" + (f": {parts}" if parts else "")
