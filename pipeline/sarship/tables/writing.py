@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -37,11 +37,7 @@ def write_batches(batches: Iterable[pa.Table], path: Path) -> None:
     try:
         with partial.open("wb") as file:
             if path.suffix.lower() == ".parquet":
-                # Trying a dictionary on measurements takes most of the time, and saves nothing.
-                words = [f.name for f in first.schema if not pa.types.is_floating(f.type)]
-                with pq.ParquetWriter(file, first.schema, use_dictionary=words) as writer:
-                    for batch in chain([first], rest):
-                        writer.write_table(batch)
+                _write_parquet(chain([first], rest), first.schema, file)
             else:
                 from sarship.tables.text import write_csv, write_geojson  # late: loads Polars
 
@@ -50,3 +46,12 @@ def write_batches(batches: Iterable[pa.Table], path: Path) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _write_parquet(batches: Iterable[pa.Table], schema: pa.Schema, file: IO[bytes]) -> None:
+    # A dictionary of measurements, or the range of some text, takes long and serves nobody.
+    words = [field.name for field in schema if not pa.types.is_floating(field.type)]
+    ranges = [field.name for field in schema if pa.types.is_primitive(field.type)]
+    with pq.ParquetWriter(file, schema, use_dictionary=words, write_statistics=ranges) as writer:
+        for batch in batches:
+            writer.write_table(batch)
