@@ -46,10 +46,8 @@ def voyage(rng: np.random.Generator, number: int) -> tuple[np.ndarray, np.ndarra
 def imaged(place: complex, velocity: complex, flight_deg: float) -> complex:
     """Where on the plane a still point would have this ship's closest approach."""
     ahead = 1j * np.exp(-1j * np.radians(flight_deg))
-    ground_m, height_m = (
-        SLANT_RANGE_M * np.sin(np.radians(INCIDENCE_DEG)),
-        SLANT_RANGE_M * np.cos(np.radians(INCIDENCE_DEG)),
-    )
+    ground_m = SLANT_RANGE_M * np.sin(np.radians(INCIDENCE_DEG))
+    height_m = SLANT_RANGE_M * np.cos(np.radians(INCIDENCE_DEG))
     t = np.linspace(-0.3, 0.3, 6001)
     satellite = place + 1j * ahead * ground_m + ahead * SATELLITE_M_S * t
     ranges_m = np.hypot(np.abs(place + velocity * t - satellite), height_m)
@@ -60,11 +58,9 @@ def simulate(
     seed: int, lat: float, lon: float, flight_deg: float
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Detections, with their `true_mmsi` (0 for a dark ship), and AIS reports."""
-    rng, plane, geod = (
-        np.random.default_rng(seed),
-        Proj(proj="aeqd", lat_0=lat, lon_0=lon),
-        Geod(ellps="WGS84"),
-    )
+    rng = np.random.default_rng(seed)
+    plane = Proj(proj="aeqd", lat_0=lat, lon_0=lon)
+    geod = Geod(ellps="WGS84")
 
     def on_globe(places: np.ndarray, directions: np.ndarray) -> tuple[np.ndarray, ...]:
         here, there = (
@@ -75,10 +71,8 @@ def simulate(
     detections, reports = [], []
     for number in range(300):
         places, velocities = voyage(rng, number)
-        mmsi, length_m = (
-            (211_000_001 + number) * (rng.random() > 0.1),
-            min(400, rng.lognormal(4.7, 0.6)),
-        )
+        mmsi = (211_000_001 + number) * (rng.random() > 0.1)
+        length_m = min(400, rng.lognormal(4.7, 0.6))
         if rng.random() > 0.1:
             place = imaged(places[1800], velocities[1800], flight_deg) + rng.normal(0, 15, 2) @ [
                 1,

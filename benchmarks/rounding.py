@@ -10,9 +10,12 @@ the validation ships.
 import logging
 import sys
 import tempfile
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from speed import median_seconds
 
 from sarship.dataset.columns import class_numbers
 from sarship.dataset.split import read_split, split_table, used
@@ -26,6 +29,8 @@ from sarship.store import read_chips
 from sarship.training.fast_form import write_fast_form
 from sarship.training.fit import fit
 from sarship_models.form import Form
+from sarship_models.graph import Graph
+from sarship_models.predictor import Predictor
 
 # More than usual, so that a small loss can show.
 VALIDATION_SHARE = 0.4
@@ -66,7 +71,16 @@ def compare(root, task, model, seeds="2"):
         fitted.classifier.save(folder := Path(scratch))
         fitted.predictor.save(folder)
         write_fast_form(fitted.predictor, chips, project.store, folder, model)
-        print(f"served as {Form.read(folder)}")
+        time_served(folder, list(read_chips(project.store, validation)))
+
+
+def time_served(folder, chips):
+    served, form = Predictor.load(folder), Form.read(folder)
+    print(f"served as {form}")
+    if form and not form.int8:
+        in_f32 = replace(served, engine=Graph(folder, Form(int8=False, floats="f32")))
+        ours, theirs = (median_seconds(partial(each.predict, chips)) for each in (served, in_f32))
+        print(f"{theirs / ours:.2f} times as fast as in f32")
 
 
 if __name__ == "__main__":

@@ -252,10 +252,8 @@ def test_rows_in_are_kept_or_quarantined_in_any_order(project, random):
     for rows in (table, table.sample(frac=1, random_state=random.randrange(99))):
         rows.to_csv(project.data / "chips/first/labels.csv", index=False)
         run_data_stages(project)
-        ledger, kept = (
-            QualityVerdict.read(project.quality).chips,
-            read_split(project.split("sentinel1")),
-        )
+        ledger = QualityVerdict.read(project.quality).chips
+        kept = read_split(project.split("sentinel1"))
         lost = read_quarantine(project.quality).query("table == 'chips'")
         assert len(table) == ledger.rows_in == len(kept) + len(lost) and len(kept) <= 30
         assert sorted([*kept["chip_id"], *lost["chip_id"]]) == sorted(

@@ -38,10 +38,8 @@ def write_scenes(folder, chips, first=0, whole=False):
             entries = []
             for x in range(SCENE_CHIPS):
                 ship, image, pixel, others = ships[rng.integers(len(ships))]
-                stem, other = (
-                    f"{ship.kind.label}_x{x}_y1",
-                    struct.pack("f", rng.uniform(0.02, 0.03)),
-                )
+                stem = f"{ship.kind.label}_x{x}_y1"
+                other = struct.pack("f", rng.uniform(0.02, 0.03))
                 archive.writestr(f"Patch_Cal/{stem}.tif", image.replace(pixel, other))
                 for pattern, content in others.items():
                     archive.writestr(pattern.format(stem), content)

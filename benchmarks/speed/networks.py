@@ -16,12 +16,12 @@ from sarship.project.create import TEMPLATE
 from sarship.settings.file import read_params
 from sarship.settings.schema import Compute, Task
 from sarship.study.estimate import seconds_a_step
-from sarship.training.fast_form import to_graph, to_int8
+from sarship.training.fast_form import save_graph, to_graph, to_int8
 from sarship.training.fit import preprocessing_for
 from sarship_models.chip import Chip
 from sarship_models.classifier import Classifier
 from sarship_models.familiarity import Familiarity
-from sarship_models.form import GRAPH, Form
+from sarship_models.form import Form
 from sarship_models.graph import Graph, has_bf16, openvino
 from sarship_models.manifest import Manifest
 from sarship_models.networks.options import Dimensions
@@ -141,13 +141,11 @@ def _our_forms(name, folder):
     manifest = Manifest(preprocessing=shape, network=options, **facts)
     familiarity = Familiarity.fit(images, classifier.infer(images, sizes)[0], np.arange(4) < 3)
     exact, forms = Predictor(manifest, classifier, familiarity, None, None), {}
-    graph, floats = (
-        to_graph(classifier, images[:1], sizes[:1], any_batch=False),
-        "bf16" if has_bf16() else "f32",
-    )
+    graph = to_graph(classifier, images[:1], sizes[:1], any_batch=False)
+    floats = "bf16" if has_bf16() else "f32"
     for form, each in (("int8", to_int8(graph, [(images[:1], sizes[:1])])), (floats, graph)):
         (folder / form).mkdir(parents=True)
-        openvino.save_model(each, folder / form / GRAPH, compress_to_fp16=False)
+        save_graph(each, folder / form)
         engine = Graph(folder / form, Form(int8=form == "int8", floats=floats))
         forms[form] = replace(exact, engine=engine)
     return exact, forms

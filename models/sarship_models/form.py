@@ -15,6 +15,7 @@ class Form(BaseModel):
     int8: bool
     floats: Literal["f32", "bf16"]
     batch: int = 1  # chips that the graph takes at once, when there are many
+    close_call: float = 0.0  # a lead in logits, below which a chip is answered again in fp32
     answers: int = 0  # that were compared
     agreement: float = 1.0
     macro_f1_loss: float = 0.0
@@ -28,7 +29,8 @@ class Form(BaseModel):
             return cls.model_validate_json((folder / FORM).read_bytes())
 
     def __str__(self) -> str:
+        name = "int8" if self.int8 else self.floats
         return (
-            f"{'int8' if self.int8 else self.floats} on OpenVINO, which gives {self.agreement:.1%} "
-            f"of {self.answers:,} validation answers as the exact form does"
+            f"{name}{' with close calls in f32' * bool(self.close_call)} on OpenVINO, which gives "
+            f"{self.agreement:.1%} of {self.answers:,} validation answers as the exact form does"
         )

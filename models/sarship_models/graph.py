@@ -24,11 +24,27 @@ def has_bf16() -> bool:
 
 
 class Graph:
-    """Compiled for fixed shapes, which is faster: for one chip, and for the form's batch."""
+    """Rounding changes only close calls, so a form may have those answered again in fp32."""
 
     def __init__(self, folder: Path, form: Form) -> None:
-        self.folder, self.batch = folder, form.batch
-        self.floats = form.floats if has_bf16() else "f32"
+        self.exact = _Compiled(folder, "f32", form.batch)
+        is_rounded = form.floats != "f32" and has_bf16()
+        self.first = _Compiled(folder, form.floats, form.batch) if is_rounded else self.exact
+        self.close_call = form.close_call if is_rounded else 0.0
+
+    def infer(self, images: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        features, logits = self.first.infer(images, sizes)
+        ranked = np.sort(logits, axis=2)
+        if (close := (ranked[..., -1] - ranked[..., -2] < self.close_call).any(axis=0)).any():
+            features[close], logits[:, close] = self.exact.infer(images[close], sizes[close])
+        return features, logits
+
+
+class _Compiled:
+    """For fixed shapes, which is faster: one chip, and the form's batch. Each when first used."""
+
+    def __init__(self, folder: Path, floats: str, batch: int) -> None:
+        self.folder, self.floats, self.batch = folder, floats, batch
         self._lock = threading.Lock()
 
     def infer(self, images: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

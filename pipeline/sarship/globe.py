@@ -17,9 +17,8 @@ def to_xyz(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
 def to_lat_lon(xyz: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For points at or near the surface."""
     x, y, z = np.moveaxis(xyz, -1, 0)
-    return np.degrees(np.arctan2(z, (1 - ECCENTRICITY_2) * np.hypot(x, y))), np.degrees(
-        np.arctan2(y, x)
-    )
+    lat = np.arctan2(z, (1 - ECCENTRICITY_2) * np.hypot(x, y))
+    return np.degrees(lat), np.degrees(np.arctan2(y, x))
 
 
 def direction(lat: np.ndarray, lon: np.ndarray, bearing_deg: np.ndarray | float) -> np.ndarray:

@@ -47,18 +47,9 @@ def snapshot(project: Project, name: str, fingerprint: str) -> str:
         git(root, "add", "--force", *(f for f in PINNED if (root / f).exists()), index=index)
         if pin := _data_as_ingested(root):
             YAML().dump({"outs": [pin]}, file := Path(scratch, "data.dvc"))
-            blob, prefix = (
-                git(root, "hash-object", "-w", str(file)),
-                git(root, "rev-parse", "--show-prefix"),
-            )
-            git(
-                root,
-                "update-index",
-                "--add",
-                "--cacheinfo",
-                f"100644,{blob},{prefix}data.dvc",
-                index=index,
-            )
+            blob = git(root, "hash-object", "-w", str(file))
+            entry = f"100644,{blob},{git(root, 'rev-parse', '--show-prefix')}data.dvc"
+            git(root, "update-index", "--add", "--cacheinfo", entry, index=index)
         tree = git(root, "write-tree", index=index)
     parent = ["-p", head] if head else []
     made = git(root, "commit-tree", "--no-gpg-sign", tree, *parent, "-m", f"Pin {tag}")

@@ -116,10 +116,8 @@ def test_mlflow_models_serve_agrees_with_predict(project, tmp_path):
             served = pd.DataFrame(ask(records[:count]).json()["predictions"])
             assert np.allclose(served[P], expected[P][:count], atol=1e-4)
             assert list(served["predicted"]) == list(expected["predicted"][:count])
-        alone, beside = (
-            ask([{"co_pol": records[0]["co_pol"]}]),
-            ask([{"co_pol": records[0]["co_pol"]}, records[1]]),
-        )
+        alone = ask([{"co_pol": records[0]["co_pol"]}])
+        beside = ask([{"co_pol": records[0]["co_pol"]}, records[1]])
         assert alone.json()["predictions"][0] == pytest.approx(
             beside.json()["predictions"][0], abs=1e-4
         )

@@ -34,10 +34,8 @@ def grid(folder, polarisation):
 )
 def test_geolocation_meets_the_grid(real_data, pattern, polarisation, pixel_m):
     folder = next(real_data.glob(f"sentinel1/{pattern}"))
-    scene, points = (
-        read_geometry(on_disk(folder, folder.name), polarisation),
-        grid(folder, polarisation),
-    )
+    scene = read_geometry(on_disk(folder, folder.name), polarisation)
+    points = grid(folder, polarisation)
     land = is_land(points["latitude"].to_numpy(), points["longitude"].to_numpy())
     sea = points if land.all() else points[~land]
     row, col = sea["line"].to_numpy(), sea["pixel"].to_numpy()

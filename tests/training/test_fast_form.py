@@ -20,6 +20,7 @@ from sarship.training import fast_form
 from sarship.training.train import train
 from sarship_models import predictor
 from sarship_models.form import Form
+from sarship_models.graph import Graph, has_bf16
 from sarship_models.networks.separable import with_separable_blocks
 from sarship_models.predictor import Predictor
 
@@ -37,6 +38,22 @@ def test_the_graph_answers_as_torch_does_in_any_batch(promoted_original, monkeyp
         answers = served.predict(chips[:count])
         assert np.allclose(answers.with_size, exact.with_size[:count], atol=1e-4)
         assert np.allclose(answers.strangeness, exact.strangeness[:count], atol=1e-2)
+
+
+@pytest.mark.skipif(not has_bf16(), reason="needs a CPU with bf16")
+def test_only_close_calls_are_answered_again_in_fp32(promoted_original):
+    folder = promoted_original.model("sentinel1", "sarnet")
+    images = Predictor.load(folder).manifest.preprocessing(chips_of(promoted_original))
+
+    def logits(floats, close_call=0):
+        graph = Graph(folder, Form(int8=False, floats=floats, close_call=close_call))
+        return graph.infer(images, np.zeros((len(images), 1), np.float32))[1][0]
+
+    exact, rounded = logits("f32"), logits("bf16")
+    leads = np.diff(np.sort(rounded)[:, -2:])
+    mended = logits("bf16", close_call := float(np.median(leads)))
+    assert np.abs(exact - rounded).max() > 1e-3
+    assert np.allclose(mended, np.where(leads < close_call, exact, rounded), atol=1e-5)
 
 
 @pytest.fixture
@@ -81,10 +98,8 @@ def test_a_network_that_cannot_be_converted_stays_with_torch(tmp_path, monkeypat
 
 def test_separable_blocks_give_timms_answers_and_gradients():
     torch.manual_seed(0)
-    network, images = (
-        timm.create_model("mobilevitv2_050").double(),
-        torch.randn(2, 3, 64, 64).double(),
-    )
+    network = timm.create_model("mobilevitv2_050").double()
+    images = torch.randn(2, 3, 64, 64).double()
     names, results = list(network.state_dict()), []
     for _ in range(2):
         answers = network(images)

@@ -70,10 +70,8 @@ class Fusion(nn.Module):
             return image + text
         if self.kind.endswith("attention"):
             read = (text, image) if self.kind == "cross_attention" else (image, text)
-            image, text = (
-                image + _attend(self.for_image, read[0]),
-                text + _attend(self.for_text, read[1]),
-            )
+            image = image + _attend(self.for_image, read[0])
+            text = text + _attend(self.for_text, read[1])
         return torch.cat([image, text], dim=1)
 
 

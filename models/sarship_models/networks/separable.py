@@ -16,12 +16,10 @@ class SeparableBlock(nn.Module):
 
     def __init__(self, block: Any) -> None:
         super().__init__()
-        self.norm1, self.attn, self.norm2, self.mlp = (
-            block.norm1,
-            block.attn,
-            block.norm2,
-            block.mlp,
-        )
+        self.norm1 = block.norm1
+        self.attn = block.attn
+        self.norm2 = block.norm2
+        self.mlp = block.mlp
         self.drop_path = block.drop_path1
 
     def forward(self, tokens: Tensor) -> Tensor:

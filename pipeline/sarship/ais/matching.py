@@ -82,10 +82,8 @@ def match_pass(detections: pd.DataFrame, reports: pd.DataFrame) -> pd.DataFrame:
     if reports.empty:
         return result
     epoch = detections["time"].min()
-    tracks, seconds = (
-        Tracks.of(reports, epoch),
-        (detections["time"] - epoch).dt.total_seconds().to_numpy(),
-    )
+    tracks = Tracks.of(reports, epoch)
+    seconds = (detections["time"] - epoch).dt.total_seconds().to_numpy()
     nearest = tracks.reports.iloc[np.argsort(np.abs(tracks.seconds), kind="stable")]
     facts = nearest.groupby("mmsi", as_index=False)[list(STATIC)].first()
     xyz = to_xyz(detections["lat"].to_numpy(), detections["lon"].to_numpy())

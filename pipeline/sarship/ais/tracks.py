@@ -87,10 +87,8 @@ class Tracks:
         """Between the reports on either side, or else by speed and course from the nearest."""
         span = 2 * max(np.abs(self.seconds).max(), np.abs(seconds).max(initial=0)) + 1
         after = np.searchsorted(self.track * span + self.seconds, track * span + seconds)
-        first, last = (
-            np.searchsorted(self.track, track),
-            np.searchsorted(self.track, track, "right") - 1,
-        )
+        first = np.searchsorted(self.track, track)
+        last = np.searchsorted(self.track, track, "right") - 1
         a, b = np.clip(after - 1, first, last), np.clip(after, first, last)
         (from_a, sd_a), (_, sd_b) = self._reckon(a, seconds), self._reckon(b, seconds)
         gap_s = self.seconds[b] - self.seconds[a]

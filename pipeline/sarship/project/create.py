@@ -28,16 +28,8 @@ SAMPLE_CHIPS = {"opensarship": 420, "fusar": 130}
 
 def create_project(root: Path, preset: str, sample: bool) -> Project:
     """The folder may exist, and may hold data already. Nothing in it is overwritten."""
-    if shutil.which("git") is None:
-        raise SarshipError("A project needs git, which is not on the PATH. Install it.")
-    if root.is_file():
-        raise SarshipError(f"{root} is a file. Name a folder.")
-    if taken := [name for name in FILES if name not in ADDED_TO and (root / name).exists()]:
-        raise SarshipError(f"{root / taken[0]} exists already. Name a new folder.")
     project = Project(root)
-    if sample and any(path.is_file() for path in project.data.rglob("*")):
-        raise SarshipError(f"{project.data} holds data already. Put the sample in a new folder.")
-
+    _check_room(project, sample)
     for name, source in FILES.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         with (root / name).open("ab") as file:
@@ -57,6 +49,18 @@ def create_project(root: Path, preset: str, sample: bool) -> Project:
         git(root, "add", "--force", *FILES)
         git(root, "commit", "--no-gpg-sign", "--no-verify", "-m", "Start a sarship project")
     return project
+
+
+def _check_room(project: Project, sample: bool) -> None:
+    root = project.root
+    if shutil.which("git") is None:
+        raise SarshipError("A project needs git, which is not on the PATH. Install it.")
+    if root.is_file():
+        raise SarshipError(f"{root} is a file. Name a folder.")
+    if taken := [name for name in FILES if name not in ADDED_TO and (root / name).exists()]:
+        raise SarshipError(f"{root / taken[0]} exists already. Name a new folder.")
+    if sample and any(path.is_file() for path in project.data.rglob("*")):
+        raise SarshipError(f"{project.data} holds data already. Put the sample in a new folder.")
 
 
 def preset_changes(preset: str) -> dict[str, Any]:

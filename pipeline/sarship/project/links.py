@@ -22,10 +22,8 @@ def refresh_links(project: Project) -> None:
         if link.resolve() != target.resolve():
             link.unlink(missing_ok=True)
             link.symlink_to(target, target_is_directory=True)
-    script, launcher = (
-        f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m sarship "$@"\n',
-        folder / "run",
-    )
+    launcher = folder / "run"
+    script = f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m sarship "$@"\n'
     if not launcher.is_file() or launcher.read_text() != script:
         launcher.write_text(script)
         launcher.chmod(0o755)

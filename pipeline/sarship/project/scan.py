@@ -113,18 +113,14 @@ def _finish(
         chips = with_register(chips, register)
         try:
             model, problems = best_fit(models, chips, store.folder)
-            answers, notes = (
-                _classify(model, chips[problems == ""], store.folder),
-                [f"Classified with {model}."],
-            )
+            answers = _classify(model, chips[problems == ""], store.folder)
+            notes = [f"Classified with {model}."]
         except NoModel as error:
             answers = pd.DataFrame(index=chips.index, columns=list(UNCLASSIFIED)).astype(
                 UNCLASSIFIED
             )
-            answers, notes = (
-                answers.assign(label=chips["label"], type_mismatch=False, model=""),
-                [f"Not classified. {error}"],
-            )
+            answers = answers.assign(label=chips["label"], type_mismatch=False, model="")
+            notes = [f"Not classified. {error}"]
         table = table.assign(chip_id=table["detection_id"]).join(answers)
         table["type_mismatch"] = table["type_mismatch"].eq(True)
         page = scan_page(folder, table, chips, store.folder, notes)

@@ -32,10 +32,8 @@ def ensure_run(
         return run
 
     folder = project.model(record.task_name, record.model_name)
-    commit, simulated = (
-        snapshot(project, name, record.fingerprint),
-        Manifest.read(folder).simulated,
-    )
+    commit = snapshot(project, name, record.fingerprint)
+    simulated = Manifest.read(folder).simulated
     facts = (
         record.fingerprint,
         record.data_hash,

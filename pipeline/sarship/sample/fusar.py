@@ -28,14 +28,12 @@ def write_fusar(folder: Path, chips: int, seed: int) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(as_tiff(stretch(sigma0)))
         # As in the real table, some chips match two ships, and some none.
-        mmsis = {7: [ship.mmsi, ship.mmsi + 1], 11: [""]}.get(number % 25, [ship.mmsi])
-        mode, folders = (
-            "DV" if number % 10 == 0 else "DH",
-            ship.kind.fusar_folder.replace("/", "\\"),
-        )
+        odd: dict[int, list[object]] = {7: [ship.mmsi, ship.mmsi + 1], 11: [""]}
+        mode = "DV" if number % 10 == 0 else "DH"
+        folders = ship.kind.fusar_folder.replace("/", "\\")
         lines += [
             f"{name},{mmsi},{ship.length_m},{ship.width_m},{mode},{angle_deg},{ROW_M},{SLANT_M},{folders}"
-            for mmsi in mmsis  # type: ignore[attr-defined]
+            for mmsi in odd.get(number % 25, [ship.mmsi])
         ]
     lines.append(f"Ship_C01S01N9999,200000000,100,20,DH,30,{ROW_M},{SLANT_M},Cargo\\BulkCarrier")
     (root / "meta.csv").write_text("\n".join(lines) + "\n")

@@ -80,9 +80,8 @@ def _scene_files(
         if fault == 0:
             sigma0[:, :, : side_px * 2 // 3] = 0  # over the scene's edge
         elif fault == 1:
-            ship = replace(
-                ship, length_m=ship.width_m, width_m=ship.length_m // 3 + 1, reports_size=True
-            )
+            wider = ship.length_m // 3 + 1
+            ship = replace(ship, length_m=ship.width_m, width_m=wider, reports_size=True)
         elif fault == 2:
             ship, label = replace(ship, length_m=1022, reports_size=True), "SIMULATED <!"
         files[f"Patch_Cal/{stem}.tif"] = as_tiff(sigma0)[: 40 if fault == 3 else None]

@@ -5,6 +5,7 @@ It flies due north at the equator, where a flat map will do. It shares no code w
 
 import math
 from datetime import datetime, timedelta
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -26,54 +27,43 @@ AIS_HEADER = "MMSI,BaseDateTime,LAT,LON,SOG,COG,Heading,VesselName,VesselType,Le
 def write_scene_and_ais(data: Path, seed: int) -> None:
     rng = np.random.default_rng([seed, 4])
     start = datetime(2020, 6, 1, 6) + timedelta(days=12 * seed)
+    sigma0, lines = _ships_at_sea(rng, start)
+    speckled = sigma0 * [speckle(rng, (ROWS, COLS)) for _ in sigma0]
+    counts = np.rint(GAIN * np.sqrt(speckled)).astype(np.uint16)
+    counts[:, :, :25] = counts[:, :40, COLS // 2 :] = 0
+
+    stop = start + timedelta(seconds=ROWS * SECONDS_PER_ROW)
+    times = f"{start:%Y%m%dT%H%M%S}_{stop:%Y%m%dT%H%M%S}"
+    name, files = f"S1A_IW_GRDH_1SDV_{times}_{900 + seed:06d}_000000_0000", {}
+    for polarisation, band in zip(("vv", "vh"), counts, strict=True):
+        stem = f"s1a-iw-grd-{polarisation}-simulated"
+        files[f"{name}.SAFE/measurement/{stem}.tiff"] = as_tiff(band[None])
+        files[f"{name}.SAFE/annotation/{stem}.xml"] = _annotation(start)
+        files[f"{name}.SAFE/annotation/calibration/calibration-{stem}.xml"] = _calibration()
+    for folder in ("scenes", "ais"):
+        (data / folder).mkdir(parents=True, exist_ok=True)
+    (data / f"scenes/{name}_simulated.zip").write_bytes(zipped(files))
+    buoy = f"992001234,{start.isoformat()},0.05,-29.9,0,0,511,SIMULATED BUOY,,,"
+    lines = [AIS_HEADER, *lines, buoy, "a line cut sho"]
+    (data / f"ais/simulated-{start:%Y-%m-%d}.csv").write_text("\n".join(lines) + "\n")
+
+
+def _ships_at_sea(rng: np.random.Generator, start: datetime) -> tuple[np.ndarray, list[str]]:
+    """Sigma0 with no speckle, and the lines of AIS."""
     wind_db = np.linspace(-19, -14, COLS) + np.linspace(-1, 1, ROWS)[:, None]
     sigma0 = 10 ** (np.stack([wind_db, -24.5 + 0.1 * (wind_db + 16)]) / 10)
-    places = [
-        (row, col) for row in range(200, ROWS - 100, 200) for col in range(200, COLS - 100, 280)
-    ]
+    places = list(product(range(200, ROWS - 100, 200), range(200, COLS - 100, 280)))
     fleet = sorted(make_fleet(rng, len(places), SENTINEL1_SHARES), key=lambda ship: -ship.length_m)
-    dark, lines = fleet[4], [AIS_HEADER]
+    dark, lines = fleet[4], []
     for ship, place in zip(fleet, np.array(places)[rng.permutation(len(places))], strict=True):
         row, col = place + rng.integers(-60, 60, 2)
         course, speed_m_s = rng.uniform(0, 2 * math.pi), rng.choice([0, rng.uniform(3, 8)])
         around = np.s_[:, row - REACH_PX : row + REACH_PX + 1, col - REACH_PX : col + REACH_PX + 1]
         sigma0[around] += hull_echoes(rng, ship, course, 2 * REACH_PX + 1, (10, 10), 21)
         if ship is not dark:
-            lines += _reports(
-                rng,
-                ship,
-                start + timedelta(seconds=row * SECONDS_PER_ROW),
-                row,
-                col,
-                course,
-                speed_m_s,
-            )
-    counts = np.rint(GAIN * np.sqrt(sigma0 * [speckle(rng, (ROWS, COLS)) for _ in sigma0])).astype(
-        np.uint16
-    )
-    counts[:, :, :25] = counts[:, :40, COLS // 2 :] = 0
-
-    stop = start + timedelta(seconds=ROWS * SECONDS_PER_ROW)
-    name = (
-        f"S1A_IW_GRDH_1SDV_{start:%Y%m%dT%H%M%S}_{stop:%Y%m%dT%H%M%S}_{900 + seed:06d}_000000_0000"
-    )
-    files = {}
-    for polarisation, band in zip(("vv", "vh"), counts, strict=True):
-        files[f"measurement/s1a-iw-grd-{polarisation}-simulated.tiff"] = as_tiff(band[None])
-        files[f"annotation/s1a-iw-grd-{polarisation}-simulated.xml"] = _annotation(start)
-        files[f"annotation/calibration/calibration-s1a-iw-grd-{polarisation}-simulated.xml"] = (
-            _calibration()
-        )
-    for folder in ("scenes", "ais"):
-        (data / folder).mkdir(parents=True, exist_ok=True)
-    (data / f"scenes/{name}_simulated.zip").write_bytes(
-        zipped({f"{name}.SAFE/{k}": v for k, v in files.items()})
-    )
-    lines += [
-        f"992001234,{start.isoformat()},0.05,-29.9,0,0,511,SIMULATED BUOY,,,",
-        "a line cut sho",
-    ]
-    (data / f"ais/simulated-{start:%Y-%m-%d}.csv").write_text("\n".join(lines) + "\n")
+            imaged = start + timedelta(seconds=row * SECONDS_PER_ROW)
+            lines += _reports(rng, ship, imaged, row, col, course, speed_m_s)
+    return sigma0, lines
 
 
 def _reports(

@@ -168,10 +168,8 @@ class _Search:
         for band, pixels in zip(self.scene.bands, square, strict=True):
             if band.gain:
                 # The gain changes slowly, and hardly at all from row to row.
-                pixels, units = (
-                    (pixels / band.gain(np.full(len(steps), row), col + steps)) ** 2,
-                    "sigma0",
-                )
+                pixels = (pixels / band.gain(np.full(len(steps), row), col + steps)) ** 2
+                units = "sigma0"
             bands[band.polarisation in ("VV", "HH")] = pixels
         return make_chip(bands.get(True), bands.get(False), self.scene.pixel_m, units)
 

@@ -61,6 +61,5 @@ def type_mismatch(broadcast: pd.Series, from_image: pd.DataFrame) -> pd.Series:
         row.get(f"p_{name}", np.nan)
         for name, row in zip(broadcast, from_image.to_dict("records"), strict=True)
     ]
-    return (pd.Series(odds, broadcast.index, float) < UNLIKELY_TYPE) & ~from_image[
-        "unfamiliar"
-    ].fillna(True).astype(bool)
+    is_familiar = ~from_image["unfamiliar"].fillna(True).astype(bool)
+    return is_familiar & (pd.Series(odds, broadcast.index, float) < UNLIKELY_TYPE)

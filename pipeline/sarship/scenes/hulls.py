@@ -44,15 +44,13 @@ def measure_hull(square: np.ndarray, pixel_m: tuple[float, float]) -> dict[str, 
     centred = places_m - np.average(places_m, axis=0, weights=weights)
     axes = np.linalg.eigh((centred.T * weights) @ centred)[1][:, ::-1]
     along = places_m @ axes[:, 0]
-    middle = axes[:, 0] * (along.max() + along.min()) / 2 + axes[:, 1] * np.average(
-        places_m @ axes[:, 1], weights=weights
-    )
+    beside = np.average(places_m @ axes[:, 1], weights=weights)
+    down, across = axes @ [(along.max() + along.min()) / 2, beside] / pixel_m
+    length_m = np.clip(np.ptp(along) - BLUR_M, max(pixel_m), max(MAX_LENGTH_M, *pixel_m))
     return {
-        "down": middle[0] / pixel_m[0],
-        "across": middle[1] / pixel_m[1],
-        "length_m": float(
-            np.clip(np.ptp(along) - BLUR_M, max(pixel_m), max(MAX_LENGTH_M, *pixel_m))
-        ),
+        "down": down,
+        "across": across,
+        "length_m": float(length_m),
         "axis_down": axes[0, 0],
         "axis_across": axes[1, 0],
     }
@@ -61,12 +59,10 @@ def measure_hull(square: np.ndarray, pixel_m: tuple[float, float]) -> dict[str, 
 def without_satellites(peaks: pd.DataFrame, pixel_m: tuple[float, float]) -> pd.DataFrame:
     """Drop each peak that lies on a brighter one's hull or sidelobes, or in its glare."""
     peaks = peaks.sort_values(["peak_db", "peak_row", "peak_col"], ascending=False)
-    tops, centres = (
-        peaks[c].to_numpy(float) * pixel_m for c in (["peak_row", "peak_col"], ["row", "col"])
-    )
-    axes, db, length_m = (
-        peaks[c].to_numpy(float) for c in (["axis_down", "axis_across"], "peak_db", "length_m")
-    )
+    tops = peaks[["peak_row", "peak_col"]].to_numpy(float) * pixel_m
+    centres = peaks[["row", "col"]].to_numpy(float) * pixel_m
+    axes = peaks[["axis_down", "axis_across"]].to_numpy(float)
+    db, length_m = peaks["peak_db"].to_numpy(float), peaks["length_m"].to_numpy(float)
     margin_m, kept = max(50, 2 * max(pixel_m)), np.ones(len(peaks), dtype=bool)
     tree = KDTree(tops)
     for i in range(len(peaks)):

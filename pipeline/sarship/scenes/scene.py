@@ -43,11 +43,8 @@ def positions_at_sea_level(
     if not land.all():
         outward = xyz[:, -1:] - xyz[:, :1]
         rise_m = land * (height_m - np.median(height_m[~land]))
-        xyz -= (
-            outward
-            / length(outward)[..., None]
-            * (rise_m / np.tan(np.radians(incidence_deg)))[..., None]
-        )
+        shift_m = rise_m / np.tan(np.radians(incidence_deg))
+        xyz -= outward / length(outward)[..., None] * shift_m[..., None]
     return on_grid(rows, cols, xyz)
 
 

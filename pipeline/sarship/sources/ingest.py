@@ -32,9 +32,8 @@ def ingest(project: Project) -> Store:
     store = merge_shards(shards + cut, project.store)
     if cut:
         store = with_scene_labels(store, pd.read_parquet(project.detections))
-    for stale in {*project.store.glob("*.bin")} - {
-        project.store / f"{s}.bin" for s in {*store.chips["shard"]}
-    }:
+    in_use = {project.store / f"{shard}.bin" for shard in store.chips["shard"].unique()}
+    for stale in set(project.store.glob("*.bin")) - in_use:
         stale.unlink()
     store.save()
     # What gave no pixels is tried again, since the cause may be this machine's.

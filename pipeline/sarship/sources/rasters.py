@@ -82,13 +82,14 @@ def unpacked(stored: np.ndarray, image: rasterio.DatasetReader, index: int) -> n
 def _measurements(image: rasterio.DatasetReader, where: str) -> np.ndarray:
     """What the bands stand for, however a picture was saved."""
     bands, meanings = image.read(), image.colorinterp
-    if meanings[-1] == ColorInterp.alpha and np.isin(bands[-1], (0, 2**8 - 1, 2**16 - 1)).all():
-        bands = bands[:-1]
     if meanings[0] == ColorInterp.palette:
         palette = np.array(list(image.colormap(1).values()), np.uint8)
-        bands = palette[:, :3].T.take(bands[0], axis=1, mode="clip")
-        if (bands[0] != bands).any():
+        colours = palette[:, :3].T.take(bands[0], axis=1, mode="clip")
+        if (colours[0] != colours).any():
             raise SarshipError(f"{where} is in false colours. Save it in grey, with no palette.")
+        return colours[:1]
+    if meanings[-1] == ColorInterp.alpha and np.isin(bands[-1], (0, 2**8 - 1, 2**16 - 1)).all():
+        bands = bands[:-1] if len(bands) > 1 else bands
     if bands.dtype != np.uint8 or set(image.scales) != {1}:
         return np.stack([unpacked(band, image, index) for index, band in enumerate(bands, 1)])
     is_grey = len(bands) >= 3 and (bands[0] == bands[1:3]).all()

@@ -62,9 +62,10 @@ def merge_shards(shards: list[Path], folder: Path) -> Store:
 def _unique_ids(chips: pd.DataFrame) -> pd.Series:
     """Different chips of one name get their hash after it; copies of one chip get a number."""
     ids = chips["chip_id"]
-    clash = (chips.groupby("chip_id")["pixel_hash"].transform("nunique") > 1) & chips[
-        "offset"
-    ].notna()
+    # Few names are shared, and only those need grouping.
+    shared = chips[ids.duplicated(keep=False)]
+    clash = shared.groupby("chip_id")["pixel_hash"].transform("nunique") > 1
+    clash = (clash & shared["offset"].notna()).reindex(ids.index, fill_value=False)
     ids = ids.mask(clash, ids + "~" + chips["pixel_hash"].str[:8])
     count = ids.groupby(ids).cumcount()
     return ids.mask(count > 0, ids + "~" + (count + 1).astype(str))

@@ -42,10 +42,8 @@ def seconds_a_step(task: Task, model: Model, compute: Compute, steps: int = 3) -
     images = torch.rand(count, 2, shape.size_px, shape.size_px, device=device)
     side = Side(images, ones[:, None], rows % 2, ones, ones)
     bf16 = uses_bf16(compute, model, device)
-    step, seconds = (
-        Step(classifier, side, model, shape, torch.zeros(2), bf16, compute.cuda_graph),
-        [],
-    )
+    step = Step(classifier, side, model, shape, torch.zeros(2), bf16, compute.cuda_graph)
+    seconds = []
     for _ in range(steps):
         started = time.perf_counter()
         step(rows, 0.0)

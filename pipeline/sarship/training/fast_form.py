@@ -59,8 +59,7 @@ def write_fast_form(
     """Tries int8, then bf16, then fp32. If none will do, the model stays with torch."""
     checked, labels = _checked_chips(exact, chips[chips["side"] == "validation"], store)
     reference = _answers(exact, checked)
-    for form, graph in _forms(exact, chips[chips["side"] == "train"], store, folder):
-        openvino.save_model(graph, folder / GRAPH, compress_to_fp16=False)
+    for form in _forms(exact, chips[chips["side"] == "train"], store, folder):
         answers = _answers(replace(exact, engine=Graph(folder, form)), checked)
         differ = int((answers.argmax(axis=2) != reference.argmax(axis=2)).sum(axis=1).max())
         form.answers, form.agreement = len(checked), 1 - differ / len(checked)
@@ -100,9 +99,8 @@ def _answers(predictor: Predictor, chips: list[Chip]) -> np.ndarray:
     return np.stack([prediction.with_size, prediction.without_size])
 
 
-def _forms(
-    exact: Predictor, train: pd.DataFrame, store: Path, folder: Path
-) -> Iterator[tuple[Form, Any]]:
+def _forms(exact: Predictor, train: pd.DataFrame, store: Path, folder: Path) -> Iterator[Form]:
+    """Each form, with its graph in the folder."""
     some, classifier = train.head(CALIBRATION_CHIPS), Classifier.load(folder)
     images = exact.manifest.preprocessing(read_chips(store, some))
     sizes = encode_sizes(sizes_m(some), exact.size_encoder, exact.manifest.size_width)
@@ -114,10 +112,20 @@ def _forms(
         log.warning("OpenVINO cannot take this network, so torch will serve it: %.200s", error)
         return
     if is_large:
-        yield Form(int8=True, floats="bf16" if has_bf16() else "f32"), to_int8(graph, inputs)
-        if has_bf16():
-            yield Form(int8=False, floats="bf16"), graph
-    yield Form(int8=False, floats="f32", batch=1 if is_large else SMALL_BATCH), graph
+        save_graph(to_int8(graph, inputs), folder)
+        yield Form(int8=True, floats="bf16" if has_bf16() else "f32")
+    save_graph(graph, folder)
+    if is_large and has_bf16():
+        form = Form(int8=False, floats="bf16")
+        errors = Graph(folder, form).infer(images, sizes)[1] - exact.engine.infer(images, sizes)[1]
+        # The most that rounding moved one class against another.
+        form.close_call = float(np.ptp(errors, axis=2).max())
+        yield form
+    yield Form(int8=False, floats="f32", batch=1 if is_large else SMALL_BATCH)
+
+
+def save_graph(graph: Any, folder: Path) -> None:
+    openvino.save_model(graph, folder / GRAPH, compress_to_fp16=False)
 
 
 def to_graph(classifier: Classifier, image: np.ndarray, size: np.ndarray, any_batch: bool) -> Any:

@@ -33,10 +33,8 @@ class Plan:
 
 
 def plan_training(project: Project, params: Params, task: str, model: str) -> Plan:
-    chips, settings = (
-        used(read_split(project.split(task))).query("side != 'test'"),
-        params.models[model],
-    )
+    chips = used(read_split(project.split(task))).query("side != 'test'")
+    settings = params.models[model]
     has = chips.loc[chips["side"] == "train", ["has_co_pol", "has_cross_pol"]].any()
     network = settings.network.for_polarisations(*map(bool, has))
     skipped = SplitSummary.read(project.split(task)).skipped
