@@ -12,6 +12,7 @@ from speed import commands, networks
 
 GROUPS = {
     "training": networks.training,
+    "epoch": commands.epoch,
     "prediction": networks.prediction,
     "predict": commands.predict,
     "ingest": commands.ingest,

@@ -1,19 +1,23 @@
 """Whole commands, each in a process of its own."""
 
+import math
 import os
 import shutil
+import subprocess
+import sys
+import time
 import zipfile
 from pathlib import Path
 
 import full_scene
 
-from sarship.dataset.split import read_split
+from sarship.dataset.split import read_split, used
 from sarship.project.create import create_project
 from sarship.settings.file import read_params, update_params
 from sarship.store import read_chips
 from sarship_models.predictor import Predictor
 from speed import Row, inputs, median_seconds, python, sarship
-from speed.networks import eager_seconds
+from speed.networks import MODELS, TITLES, eager_seconds, plain_step_seconds
 
 UNZIP_AND_OPEN = """
 import pathlib, sys, tempfile, zipfile, rasterio
@@ -45,6 +49,35 @@ def trained_project(root):
     return project
 
 
+def epoch(scratch, large):
+    """The train stage's second epoch, with its feeding, validation and checkpoint."""
+    project = three_class_project(scratch, "standard", chips=150)
+    changes = {"epochs": 3, "network": {"pretrained": False}}
+    update_params(project.params, {"models": dict.fromkeys(TITLES, changes)})
+    update_params(project.params, {"compute": {"device": "cpu"}})
+    python(*DATA_STAGES, folder=project.root)
+    sides = used(read_split(project.split("sentinel1")))["side"].value_counts()
+    for name, title in TITLES.items():
+        batch = MODELS[name].batch_size
+        theirs = math.ceil(sides["train"] / batch) * plain_step_seconds(name, batch, "cpu")
+        theirs += sides["validation"] * eager_seconds(name, 1)
+        command = [sys.executable, "-m", "sarship", "stage", "train", "sentinel1", name]
+        with subprocess.Popen(command, cwd=project.root, stderr=subprocess.PIPE) as stage:
+            ends = (time.perf_counter() for line in stage.stderr if b": epoch " in line)
+            first, second = next(ends), next(ends)
+            stage.kill()
+        work = f"an epoch of {sides['train']} chips, {title}"
+        yield Row(work, "eager fp32", theirs, second - first, "3")
+
+
+def three_class_project(root, preset, chips):
+    project = create_project(root, preset, sample=False)
+    task = {"classes": {"cargo": [], "tanker": [], "fishing": []}, "ignore": ["*"]}
+    update_params(project.params, {"tasks": {"sentinel1": task}})
+    inputs.write_scenes(project.data / "opensarship", chips)
+    return project
+
+
 def predict(scratch, large):
     project = trained_project(scratch / "project")
     # Its time in the network alone, from a few batches, as though reading were free.
@@ -71,10 +104,7 @@ def ingest(scratch, large):
 
 def night(scratch, large):
     for count in (15_000, 150_000)[: 1 + large]:
-        project = create_project(scratch / str(count), "quick", sample=False)
-        task = {"classes": {"cargo": [], "tanker": [], "fishing": []}, "ignore": ["*"]}
-        update_params(project.params, {"tasks": {"sentinel1": task}})
-        inputs.write_scenes(project.data / "opensarship", count)
+        project = three_class_project(scratch / str(count), "quick", count)
         theirs, memory_gb = python(*DATA_STAGES, folder=project.root)
         yield Row(f"data stages, {count:,} chips", ours=theirs, target="4 GB", memory_gb=memory_gb)
         inputs.write_scenes(project.data / "opensarship", count // 100, first=count)

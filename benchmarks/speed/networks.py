@@ -6,6 +6,7 @@ Rivals get tensors that are ready on the device, and no BERT. Ours starts from s
 import os
 import warnings
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import timm
@@ -71,13 +72,14 @@ def training(scratch, large):
             if device == "cuda":
                 row = Row(f"GPU training, {title}", STOCK_GPU, target="2")
             if device == "cpu" or torch.cuda.is_available():
-                theirs = _plain_step_seconds(name, model.batch_size, device)
+                theirs = plain_step_seconds(name, model.batch_size, device)
                 ours = seconds_a_step(TASK, model, Compute(device=device), steps=6)
                 row = replace(row, theirs=theirs / model.batch_size, ours=ours / model.batch_size)
             yield row
 
 
-def _plain_step_seconds(name, batch, device):
+@cache
+def plain_step_seconds(name, batch, device):
     network, inputs = plain(name, batch, device)
     optimiser = torch.optim.AdamW(network.parameters(), 1e-4, fused=device == "cuda")
     labels = torch.arange(batch, device=device) % 6

@@ -70,7 +70,7 @@ class Classifier(nn.Module):
                 for pair in zip(*parts, strict=True)
             ]
         features, logits = zip(*answers, strict=True)
-        return torch.cat(features).cpu().numpy(), torch.cat(logits, dim=1).cpu().numpy()
+        return torch.cat(features).float().cpu().numpy(), torch.cat(logits, 1).float().cpu().numpy()
 
     def _pixels(self, images: Tensor) -> Tensor:
         """A missing polarisation becomes all zeros."""

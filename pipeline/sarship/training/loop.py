@@ -46,7 +46,8 @@ def run_epochs(step: Step, validation: Side, checkpoint: Path, title: str) -> Pr
         if not math.isfinite(loss):
             raise SarshipError(f"{title} diverged. Lower its `learning_rate` in params.yaml.")
 
-        _, logits = classifier.infer(validation.images, validation.sizes)
+        with step.rounding():
+            _, logits = classifier.infer(validation.images, validation.sizes)
         score = mean_macro_f1(validation.labels.cpu().numpy(), logits)
         best = max((point["validation_macro_f1"] for point in progress.curves), default=0)
         progress.curves.append({"epoch": epoch + 1, "loss": loss, "validation_macro_f1": score})

@@ -78,6 +78,9 @@ class Step:
             self.run()
         self.steps_taken += 1
 
+    def rounding(self) -> torch.autocast:
+        return torch.autocast(self.device.type, torch.bfloat16, self.bf16, cache_enabled=False)
+
     def run(self) -> None:
         side, settings = self.side, self.settings
         images, labels = side.images[self.rows].float(), side.labels[self.rows]
@@ -89,7 +92,7 @@ class Step:
         shown = torch.rand(len(labels), device=self.device) >= self.size_hiding[labels]
         # Every process draws the whole batch's augmentation, so that their number changes nothing.
         own = slice(self.rank, None, self.processes)
-        with torch.autocast(self.device.type, torch.bfloat16, self.bf16, cache_enabled=False):
+        with self.rounding():
             logits = self.forward(images[own], (side.sizes[self.rows] * shown[:, None])[own])
         gamma = settings.focal_gamma if settings.loss == "focal" else 0.0
         loss = focal_loss(logits, labels[own], side.weights[self.rows][own], gamma)
