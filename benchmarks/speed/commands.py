@@ -82,10 +82,11 @@ def predict(scratch, large):
     project = trained_project(scratch / "project")
     # Its time in the network alone, from a few batches, as though reading were free.
     rival = min(eager_seconds("dpss", batch) for batch in (1, 4, 16))
-    for count in (100, 10_000)[: 1 + large]:
-        inputs.write_pairs(chips := scratch / str(count), count)
+    # The first call after a change to the registry has to load MLflow.
+    for count, when in ((100, ", after a promotion"), (100, ""), (10_000, ""))[: 2 + large]:
+        inputs.write_pairs(chips := scratch / f"{count}{when}", count)
         seconds, _ = sarship("predict", chips, "--out", "answers.csv", folder=project.root)
-        work = f"`predict` with sarnet, {count:,} chips"
+        work = f"`predict` with sarnet, {count:,} chips{when}"
         yield Row(work, "eager DPSSMobileViTv2", rival * count, seconds, "50" * (count > 100))
     predictor = Predictor.load(project.model("sentinel1", "sarnet"))
     chip = list(read_chips(project.store, read_split(project.split("sentinel1"))[:1]))

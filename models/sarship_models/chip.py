@@ -79,7 +79,8 @@ def guess_units(pixels: np.ndarray) -> str:
 
 
 def _is_8bit(values: np.ndarray) -> bool:
-    whole = np.abs(values - np.rint(values)).max() < 1e-3
+    # The first value alone settles it for most chips.
+    whole = all(np.abs(v - np.rint(v)).max() < 1e-3 for v in (values.flat[0], values))
     return bool(whole and values.min() >= 0 and 0.5 < values.max() < 255.5)
 
 

@@ -94,12 +94,16 @@ def _centred(array: np.ndarray, rows: int, cols: int) -> tuple[slice, slice]:
 
 def _sea_values(pixels: np.ndarray) -> np.ndarray:
     """The chip's corners, sorted: the hull and its cross of sidelobes lie elsewhere."""
-    rows, cols = (np.abs(np.linspace(-1, 1, n)) > 0.35 for n in pixels.shape)
-    corners = pixels[rows][:, cols]
+    corners = pixels[_ends(pixels.shape[0])][:, _ends(pixels.shape[1])]
     corners = corners if np.isfinite(corners).any() else pixels
     sea = np.sort(corners[np.isfinite(corners)])
     # The brightest may be a neighbour.
     return sea[: max(1, int(len(sea) * 0.99))]
+
+
+@cache
+def _ends(length: int) -> np.ndarray:
+    return np.abs(np.linspace(-1, 1, length)) > 0.35
 
 
 @cache

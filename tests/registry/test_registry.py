@@ -4,7 +4,16 @@ import shutil
 import mlflow
 import pandas as pd
 import pytest
-from helpers import SARNET, call, editing, make_project, run_stages, run_to_evaluation, write_chips
+from helpers import (
+    SARNET,
+    call,
+    editing,
+    make_project,
+    run_stages,
+    run_to_evaluation,
+    shell,
+    write_chips,
+)
 
 from sarship.layout import Project
 from sarship.registry.history import History
@@ -65,6 +74,18 @@ def test_a_better_model_is_promoted_and_a_rollback_sticks(improvable):
         call(improvable, "registry", "approve", "--version", "2")
     call(improvable, "registry", "approve", "--version", "2", "--force")
     assert state(improvable)[0]["champion"] == 2
+
+
+def test_predict_follows_the_registry_and_loads_mlflow_only_after_a_change(improvable):
+    def predicted():
+        command = ["-X", "importtime", "-m", "sarship", "predict", "data/chips/first/0_vv.tif"]
+        said = shell(improvable.root, "python", *command).stderr
+        return said.partition("models:/sentinel1/")[2][0], "mlflow" in said
+
+    call(improvable, "stage", "promote")
+    assert [predicted(), predicted()] == [("2", True), ("2", False)]
+    call(improvable, "registry", "rollback")
+    assert predicted() == ("1", True)
 
 
 def test_review_mode_waits_for_a_person(improvable):

@@ -1,7 +1,9 @@
 """Chooses the model for some chips: a named one, or the champion that fits them."""
 
+import json
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +11,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from sarship.hashing import short_hash
 from sarship.layout import MODEL_FILES, Project, registered_name
 from sarship.settings.file import read_params
 from sarship.store import read_chips
@@ -55,7 +58,13 @@ class StoredModel:
 
 def candidates(uri: str | None, project: Project | None, scratch: Path) -> list[StoredModel]:
     """The named model, or else every champion, in the order of the tasks."""
-    return [_named(uri, project, scratch)] if uri else list(_champions(project, scratch))
+    if uri:
+        return [_named(uri, project, scratch)]
+    if os.environ.get("MLFLOW_TRACKING_URI"):
+        return list(_champions(project, scratch))
+    if project and (project.root / "mlflow.db").exists():
+        return _remembered_champions(project, scratch)
+    return []
 
 
 def best_fit(
@@ -91,11 +100,25 @@ def _named(uri: str, project: Project | None, scratch: Path) -> StoredModel:
     return StoredModel(uri, folder if (folder / FILE).is_file() else folder / MODEL_FILES)
 
 
+def _remembered_champions(project: Project, scratch: Path) -> list[StoredModel]:
+    """MLflow takes two seconds to load, so its answer stands until its database changes."""
+    files = (project.root / name for name in ("mlflow.db", "mlflow.db-wal"))
+    stats = [file.stat() for file in files if file.exists()]
+    versions = [(stat.st_size, stat.st_ctime_ns) for stat in stats]
+    key = short_hash(project.root.resolve(), list(read_params(project.params).tasks), versions)
+    note = project.state / "champions.json"
+    with suppress(OSError, ValueError, KeyError):
+        models = [StoredModel(uri, Path(at)) for uri, at in json.loads(note.read_bytes())[key]]
+        if all(model.folder.is_dir() for model in models):
+            return models
+    models = list(_champions(project, scratch))
+    with suppress(OSError):
+        project.state.mkdir(exist_ok=True)
+        note.write_text(json.dumps({key: [(model.uri, str(model.folder)) for model in models]}))
+    return models
+
+
 def _champions(project: Project | None, scratch: Path) -> Iterator[StoredModel]:
-    if not (
-        os.environ.get("MLFLOW_TRACKING_URI") or (project and (project.root / "mlflow.db").exists())
-    ):
-        return
     from sarship.registry.tracking import CHAMPION, connect
 
     with connect(project) as registry:

@@ -91,7 +91,7 @@ def _measurements(image: rasterio.DatasetReader, where: str) -> np.ndarray:
     if meanings[-1] == ColorInterp.alpha and np.isin(bands[-1], (0, 2**8 - 1, 2**16 - 1)).all():
         bands = bands[:-1] if len(bands) > 1 else bands
     if bands.dtype != np.uint8 or set(image.scales) != {1}:
-        return np.stack([unpacked(band, image, index) for index, band in enumerate(bands, 1)])
+        return np.array([unpacked(band, image, index) for index, band in enumerate(bands, 1)])
     is_grey = len(bands) >= 3 and (bands[0] == bands[1:3]).all()
     return bands[:1] if is_grey else bands
 

@@ -44,7 +44,7 @@ def merge_shards(shards: list[Path], folder: Path) -> Store:
     chips, ais = [], []
     rows_so_far = 0
     for shard in shards:
-        table, records = (pq.ParquetFile(shard / name).read() for name in ("chips", "ais"))
+        table, records = _read_small(shard / "chips"), _read_small(shard / "ais")
         chips.append(table)
         ais.append(records.append_column("before", pa.repeat(rows_so_far, len(records))))
         rows_so_far += len(table)
@@ -57,6 +57,11 @@ def merge_shards(shards: list[Path], folder: Path) -> Store:
     all_chips["chip_id"] = _unique_ids(all_chips)
     all_ais["chip_id"] = all_chips["chip_id"].array.take(all_ais.pop("row").to_numpy())
     return Store(folder, all_chips, all_ais)
+
+
+def _read_small(path: Path) -> pa.Table:
+    """Threads and reading ahead would double the time."""
+    return pq.ParquetFile(path, pre_buffer=False).read(use_threads=False)
 
 
 def _unique_ids(chips: pd.DataFrame) -> pd.Series:
