@@ -1,5 +1,6 @@
 """A stored model, ready to classify chips. Nothing in it is pickled, or downloaded to load it."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -27,7 +28,7 @@ from sarship_models.size_encoder import SizeEncoder, encode_sizes
 FAMILIARITY = "familiarity.safetensors"
 COMMITTEE = "committee.safetensors"
 CHUNK = 256
-THREADS = 3
+THREADS = min(3, os.cpu_count() or 1)
 T = TypeVar("T")
 
 
