@@ -22,6 +22,7 @@ from sarship_models import predictor
 from sarship_models.form import Form
 from sarship_models.graph import Graph, has_bf16
 from sarship_models.networks.separable import with_separable_blocks
+from sarship_models.networks.tuning import tuned
 from sarship_models.predictor import Predictor
 
 
@@ -96,7 +97,7 @@ def test_a_network_that_cannot_be_converted_stays_with_torch(tmp_path, monkeypat
     assert "fp32 on torch" in call(project, "registry", "show")
 
 
-def test_separable_blocks_give_timms_answers_and_gradients():
+def test_a_tuned_backbone_gives_timms_answers_and_gradients():
     torch.manual_seed(0)
     network = timm.create_model("mobilevitv2_050").double()
     images = torch.randn(2, 3, 64, 64).double()
@@ -106,8 +107,9 @@ def test_separable_blocks_give_timms_answers_and_gradients():
         results.append(
             [answers, *torch.autograd.grad(answers.square().sum(), list(network.parameters()))]
         )
-        with_separable_blocks(network)
-    assert "SeparableBlock" in repr(network) and list(network.state_dict()) == names
+        tuned(with_separable_blocks(network))
+    assert "SeparableBlock" in repr(network) and "StridedDepthwise" in repr(network)
+    assert list(network.state_dict()) == names
     assert all(torch.allclose(a, b, atol=1e-8) for a, b in zip(*results, strict=True))
 
 

@@ -7,6 +7,7 @@ from sarship_models.networks.backbones import create_backbone
 from sarship_models.networks.base import Network
 from sarship_models.networks.options import DpssOptions
 from sarship_models.networks.separable import with_separable_blocks
+from sarship_models.networks.tuning import tuned
 
 # For each form, the first and one-past-last input channel of each branch.
 BRANCHES = {
@@ -24,7 +25,7 @@ class DpssMobileVit(Network):
         super().__init__()
         self.spans, self.mixed = BRANCHES[options.branches], options.branches == "mixed"
         branches = [create_backbone(options, in_chans=stop - start) for start, stop in self.spans]
-        self.branches = nn.ModuleList(map(with_separable_blocks, branches))
+        self.branches = nn.ModuleList(tuned(with_separable_blocks(each)) for each in branches)
         self.fusion = options.fusion
         width = branches[0].head_hidden_size
         joined = width * len(branches)

@@ -34,6 +34,7 @@ CHIP = re.compile(
     re.IGNORECASE,
 )
 POLARISATIONS = {"DV": "VV+VH", "SV": "VV", "DH": "HH+HV", "SH": "HH"}
+CROSS_POL = ("vh", "hv")
 USUAL_SPACING_M = {"GRD": (10.0, 10.0), "SLC": (13.9, 2.33)}  # azimuth, range
 USUAL_INCIDENCE_DEG = 38.0
 # Not a parser: real files end in <\ShipList>, and hold a raw < in ships' names.
@@ -101,9 +102,8 @@ def _with_pixels(
     record: Record, tree: Tree, images: list[re.Match[str]], pixel_m: tuple[float, float]
 ) -> Record:
     # Cross-pol first, as in Patch_Cal.
-    images = sorted(images, key=lambda image: len(set((image["polarisation"] or "v").lower())))[
-        ::-1
-    ]
+    images = sorted(images, key=lambda image: (image["polarisation"] or "").lower() in CROSS_POL)
+    images.reverse()
     file = tree.path(images[-1].string)
     record = replace(record, file=file, label=images[0]["type"], labelled_in=file)
     try:

@@ -16,6 +16,10 @@ from sarship.store import AIS_COLUMNS, CHIP_COLUMNS, Store, pack
 from sarship_models.chip import Chip, has_data, to_db
 
 PIXELS = "pixels.bin"
+CHIP_SCHEMA, AIS_SCHEMA = (
+    pa.Schema.from_pandas(pd.DataFrame(columns=list(kinds)).astype(kinds), preserve_index=False)
+    for kinds in (CHIP_COLUMNS, AIS_COLUMNS | {"row": "int64"})
+)
 
 
 def write_shard(records: Iterable[Record], folder: Path) -> None:
@@ -35,8 +39,9 @@ def write_shard(records: Iterable[Record], folder: Path) -> None:
             chips.append(row)
             ais += [vars(entry) | {"row": index} for entry in record.ais]
     # Named by content, so that every machine makes the same store.
-    _frame(chips, CHIP_COLUMNS).assign(shard=content.hexdigest()[:20]).to_parquet(folder / "chips")
-    _frame(ais, AIS_COLUMNS | {"row": "int64"}).to_parquet(folder / "ais")
+    named = {"shard": content.hexdigest()[:20]}
+    pq.write_table(_table([row | named for row in chips], CHIP_SCHEMA), folder / "chips")
+    pq.write_table(_table(ais, AIS_SCHEMA), folder / "ais")
 
 
 def merge_shards(shards: list[Path], folder: Path) -> Store:
@@ -102,7 +107,11 @@ def _describe(chip: Chip) -> dict[str, Any]:
     return facts | {"data_share": min(shares), "contrast_db": min(contrasts, default=0)}
 
 
-def _frame(rows: list[dict[str, Any]], columns: dict[str, str]) -> pd.DataFrame:
-    table = pd.DataFrame(rows, columns=list(columns), dtype=object).astype(columns)
-    text = [column for column, kind in columns.items() if kind == "str"]
-    return table.fillna(dict.fromkeys(text, ""))
+def _table(rows: list[dict[str, Any]], schema: pa.Schema) -> pa.Table:
+    """Text that is missing is blank."""
+    columns = [
+        pa.array([row.get(f.name) for row in rows], f.type, from_pandas=True) for f in schema
+    ]
+    return pa.table(
+        [c.fill_null("") if c.type == pa.large_string() else c for c in columns], schema=schema
+    )
