@@ -101,15 +101,16 @@ def on_disk(path: Path, where: str, deep: bool = True) -> Tree:
     if not path.exists():
         raise SarshipError(f"{where} does not exist. Check the path.")
     if path.is_dir():
-        root = path
-        paths = [file for files in islice(_walk(path), None if deep else 1) for file in files]
+        root, folders = path, list(islice(_walk(path), None if deep else 1))
     else:
-        root, where, paths = path.parent, str(PurePosixPath(where).parent), [path]
-    files = {
-        p.relative_to(root).as_posix(): File(p.stat().st_size, partial(_open, p), p)
-        for p in paths
-        if p.is_file()
-    }
+        root, where = path.parent, str(PurePosixPath(where).parent)
+        folders = [(root, [path.name])]
+    files = {}
+    for folder, names in folders:
+        prefix = "".join(f"{part}/" for part in folder.relative_to(root).parts)
+        for name in names:
+            if (file := folder / name).is_file():
+                files[prefix + name] = File(file.stat().st_size, partial(_open, file), file)
     return Tree(where, _own_name(root.resolve().name), _without_litter(files))
 
 
@@ -131,12 +132,12 @@ def open_archive(tree: Tree, file: str) -> Iterator[Tree]:
         raise SarshipError(f"{where} may not be read. Change its permissions.") from error
 
 
-def _walk(root: Path) -> Iterator[list[Path]]:
+def _walk(root: Path) -> Iterator[tuple[Path, list[str]]]:
     """Each folder's files. Links are followed, but never in a circle."""
     for folder, inner, names in os.walk(root, followlinks=True):
         above = [Path(folder).resolve(), *(each.resolve() for each in Path(folder).parents)]
         inner[:] = [name for name in inner if Path(folder, name).resolve() not in above]
-        yield [Path(folder, name) for name in names]
+        yield Path(folder), names
 
 
 def _own_name(name: str) -> str:
