@@ -125,7 +125,7 @@ def test_an_xml_entity_is_never_read(tmp_path):
         return read_gain(on_disk(tmp_path / "scene", "scene"), "vv")(np.ones(1), np.ones(1))
 
     assert gain("600 600") == pytest.approx(600)
-    with pytest.raises(SarshipError, match="lacks its sigmaNought"):
+    with pytest.raises(SarshipError, match="lacks sound sigmaNought"):
         gain("&e;")
 
 
