@@ -77,7 +77,7 @@ def compare(root, task, model, seeds="2"):
 def time_served(folder, chips):
     served, form = Predictor.load(folder), Form.read(folder)
     print(f"served as {form}")
-    if form and not form.int8:
+    if form and form.close_call:
         in_f32 = replace(served, engine=Graph(folder, Form(int8=False, floats="f32")))
         ours, theirs = (median_seconds(partial(each.predict, chips)) for each in (served, in_f32))
         print(f"{theirs / ours:.2f} times as fast as in f32")
