@@ -4,7 +4,7 @@ import time
 import pytest
 from helpers import make_project, webhook
 
-from sarship.service.inbox import take_in
+from sarship.service.inbox import as_files, take_in
 from sarship.service.webhook import tell, tell_of_quiet_feeds
 from sarship.settings.file import update_params
 from sarship.snapshot import git
@@ -86,6 +86,12 @@ def test_nothing_leaves_the_inbox_until_it_is_pushed(project, tmp_path):
     (tmp_path / "remote").unlink()
     assert take_in(project) == ["ais/day.csv"]
     assert "monday" in held(tmp_path / "remote/dvc").values()
+
+
+def test_keys_that_cannot_be_files_are_passed_over():
+    sound = ["scenes/a/one.xml", f"ais/{'é' * 125}.csv"]
+    odd = ["scenes/a", f"ais/{'é' * 126}.csv", "ais//day.csv", "ais/../day.csv", "ais/.day.csv"]
+    assert list(as_files(dict.fromkeys(sound + odd))) == sound
 
 
 def test_a_place_is_s3_or_a_folder_from_the_project(project, monkeypatch):

@@ -1,11 +1,12 @@
 """Moves deliveries from `SARSHIP_INBOX` into data/. Its folders are named as data/'s are."""
 
 import logging
+import os
 import shutil
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from sarship.hashing import files_hash
 from sarship.layout import DATA_FOLDERS, Project
@@ -16,6 +17,7 @@ from sarship.settings.file import read_params
 
 log = logging.getLogger(__name__)
 UNFINISHED = (".part", ".partial", ".tmp", ".crdownload", ".filepart", ".download")
+MAX_NAME_BYTES = 255
 
 
 def take_in(project: Project) -> list[str]:
@@ -46,13 +48,13 @@ def take_in(project: Project) -> list[str]:
 def settled_deliveries(inbox: Place, settle_seconds: float) -> dict[str, dict[str, Item]]:
     """Each file or folder under a data folder's name, unless any of it may still be arriving."""
     deliveries: dict[str, dict[str, Item]] = defaultdict(dict)
-    for file, item in inbox.list().items():
+    for file, item in as_files(inbox.list()).items():
         parts = file.split("/")
-        if len(parts) < 2 or parts[0] not in DATA_FOLDERS or {"", ".", ".."} & set(parts):
+        if len(parts) < 2 or parts[0] not in DATA_FOLDERS:
             log.warning(
                 "%s is left in the inbox. Put it under one of %s.", file, ", ".join(DATA_FOLDERS)
             )
-        elif not _hidden(file):
+        else:
             deliveries["/".join(parts[:2])][file] = item
     return {
         name: files
@@ -62,17 +64,22 @@ def settled_deliveries(inbox: Place, settle_seconds: float) -> dict[str, dict[st
     }
 
 
+def as_files(listed: dict[str, Item]) -> dict[str, Item]:
+    """Without hidden files, and S3 keys that no disk can hold, which would stop every delivery."""
+    folders = {str(folder) for key in listed for folder in PurePosixPath(key).parents}
+    files = {}
+    for key, item in listed.items():
+        names = key.split("/")
+        if key in folders or not all(0 < len(os.fsencode(n)) <= MAX_NAME_BYTES for n in names):
+            log.warning("%s is left in the inbox, since no file can have that path.", key)
+        elif not any(name.startswith(".") for name in names):
+            files[key] = item
+    return files
+
+
 def _listing(inbox: Place, name: str) -> dict[str, Item]:
-    listed = inbox.list(name)
-    return {
-        f: item
-        for f, item in listed.items()
-        if (f == name or f.startswith(f"{name}/")) and not _hidden(f)
-    }
-
-
-def _hidden(file: str) -> bool:
-    return "/." in file
+    listed = as_files(inbox.list(name)).items()
+    return {file: item for file, item in listed if file == name or file.startswith(f"{name}/")}
 
 
 def _file_away(delivery: Path, target: Path) -> str:
