@@ -18,9 +18,9 @@ import numpy as np
 from speed import median_seconds
 
 from sarship.dataset.columns import class_numbers
+from sarship.dataset.sides import hashed_sides
 from sarship.dataset.split import read_split, split_table, used
 from sarship.evaluation.bootstrap import interval, resampled_confusions
-from sarship.hashing import draw
 from sarship.layout import Project
 from sarship.scores import macro
 from sarship.settings.file import read_params
@@ -37,9 +37,9 @@ VALIDATION_SHARE = 0.4
 
 
 def divided(chips, split, seed):
-    draws = np.array([draw(seed, ship) for ship in chips["ship"]])
-    sides = np.where(draws < VALIDATION_SHARE, "validation", "train")
-    sides = np.where(chips["side"] == "test", "test", sides)
+    shares = {"by": "ship", "seed": seed, "test_share": 0, "validation_share": VALIDATION_SHARE}
+    sides = hashed_sides(chips, split.model_copy(update=shares))
+    sides = sides.mask(chips["side"] == "test", "test")
     return used(split_table(chips, split, chips[["chip_id", "pixel_hash"]].assign(side=sides))[0])
 
 

@@ -34,6 +34,8 @@ class Graph:
 
     def infer(self, images: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         features, logits = self.first.infer(images, sizes)
+        if not self.close_call:
+            return features, logits
         ranked = np.sort(logits, axis=2)
         if (close := (ranked[..., -1] - ranked[..., -2] < self.close_call).any(axis=0)).any():
             features[close], logits[:, close] = self.exact.infer(images[close], sizes[close])

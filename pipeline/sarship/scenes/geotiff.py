@@ -18,7 +18,7 @@ from sarship.hashing import short_hash
 from sarship.scenes.images import open_image
 from sarship.scenes.scene import Band, Field, Scene, constant, on_grid, positions_at_sea_level
 from sarship.sources.images import POLARISATIONS
-from sarship.sources.rasters import SIMULATED_TAG, unpacked
+from sarship.sources.rasters import SIMULATED_TAG, WGS_84, unpacked
 from sarship.sources.record import SENTINEL1_NAME
 from sarship.sources.tree import Tree
 from sarship.tables.cells import parse_time
@@ -28,7 +28,6 @@ from sarship_models.errors import SarshipError
 POLARISATION = re.compile(r"(?:^|[_.-])([vh]{2})(?=[_.-]|$)", re.IGNORECASE)
 TIFF = re.compile(r"(.*)\.tiff?", re.IGNORECASE)
 GRID_POINTS = 129
-WGS_84 = "EPSG:4326"
 # Sentinel-1's interferometric wide swath, from its near edge to its far one.
 IW_INCIDENCE_DEG = (30.5, 46.0)
 

@@ -49,7 +49,8 @@ def _past_outputs(
         cache = Path(repo.cache.local_cache_dir)
     # A cache elsewhere may serve other projects too, whose notes and outputs are not ours to judge.
     is_ours = cache.resolve().is_relative_to(project.root.resolve())
-    unused = unused_outputs(project, cache, list(cache.glob("runs/*/*/*")) * is_ours, kept)
+    notes = list(cache.glob("runs/*/*/*")) if is_ours else []
+    unused = unused_outputs(project, cache, notes, kept)
     # The cache and its notes come last, since past outputs are known by them.
     stores = {} if remote.is_own_cache else {"remote": place(remote.dvc)}
     stores |= {"cache": place(cache)} if is_ours else {}

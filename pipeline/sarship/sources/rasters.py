@@ -23,6 +23,7 @@ SUFFIXES = (".tif", ".tiff", ".png", ".jpg", ".jpeg")
 DRIVERS = ["GTiff", "PNG", "JPEG"]
 SIMULATED_TAG = "SARSHIP_SIMULATED"
 METRES_PER_DEGREE = 111_320
+WGS_84 = "EPSG:4326"
 # GDAL's own errors, and those about a projection, are not RasterioErrors.
 UNREADABLE = (RasterioError, CPLE_BaseError, CRSError, UnicodeDecodeError)
 
@@ -105,7 +106,7 @@ def _pixel_m(image: rasterio.DatasetReader) -> tuple[float, float] | None:
         return down * METRES_PER_DEGREE, across * METRES_PER_DEGREE * shrink
     if image.crs.to_dict().get("proj") == "merc":
         # Its metres are true at one latitude only. Web maps and their exports are in it.
-        _, (top, bottom) = warp.transform(image.crs, "EPSG:4326", *image.xy([0, 1], [0, 0]))
+        _, (top, bottom) = warp.transform(image.crs, WGS_84, *image.xy([0, 1], [0, 0]))
         metres = abs(top - bottom) * METRES_PER_DEGREE / down
     else:
         metres = image.crs.linear_units_factor[1] if image.crs.is_projected else 1
