@@ -1,5 +1,8 @@
 """A training step on random data, in a module that a spawned process can import."""
 
+import os
+import signal
+
 import torch
 
 from sarship.settings.schema import Model
@@ -24,3 +27,11 @@ def gradients_of_a_step(fields):
     step = make_step(fields)
     step(torch.arange(4), 1.0)
     return torch.cat([p.grad.flatten() for p in step.classifier.parameters()])
+
+
+def fail_in(failing_rank, killed):
+    if torch.distributed.get_rank() == failing_rank:
+        if killed:
+            os.kill(os.getpid(), signal.SIGKILL)
+        raise MemoryError("the batch does not fit")
+    torch.distributed.all_reduce(torch.zeros(1))

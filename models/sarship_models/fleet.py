@@ -13,6 +13,9 @@ REACHES = (0.25, 0.08, 0.025, 0.008, 0.0025)
 WIDTH_WEIGHT = 0.25
 # How many ships the wider neighbourhood's answer may count for.
 DOUBTS = 2.0 ** np.arange(-2, 8)
+# Within this reach a size has few neighbours, and a few of them may agree by chance.
+SISTER_REACH = 0.025
+MIN_GAIN_STANDARD_ERRORS = 3
 SIZES_AT_ONCE = 512
 
 
@@ -34,12 +37,11 @@ class Fleet:
         counts = np.zeros((len(places), classes), dtype=np.float32)
         np.add.at(counts, (place, labels), 1)
         own, shares, doubts = np.eye(classes)[labels], _prior(counts), []
-        for near in _neighbours(places, places, counts):
+        for reach, near in zip(REACHES, _neighbours(places, places, counts), strict=True):
             others = np.maximum(near[place] - own, 0)
             tries = [_refine(shares, others, doubt) for doubt in DOUBTS]
-            errors = np.array([np.square(each - own).sum() for each in tries])
-            # Where few ships share a size, the errors hardly differ: then the most doubt is safe.
-            best = np.flatnonzero(errors <= errors.min() + 1)[-1]
+            errors = np.array([np.square(each - own).sum(axis=1) for each in tries])
+            best = _best_doubt(errors, needs_proof=reach <= SISTER_REACH)
             shares = tries[best]
             doubts.append(DOUBTS[best])
         return cls(places, counts, np.array(doubts))
@@ -52,6 +54,15 @@ class Fleet:
         for near, doubt in zip(neighbours, self.doubts, strict=True):
             shares = _refine(shares, near, doubt)
         return shares[place]
+
+
+def _best_doubt(errors: np.ndarray, needs_proof: bool) -> int:
+    """The most doubt, unless less is clearly better. `errors` is (doubts, ships)."""
+    gains = errors[-1] - errors
+    totals, standard_errors = gains.sum(axis=1), gains.std(axis=1) * np.sqrt(gains.shape[1])
+    if needs_proof:
+        totals[totals < MIN_GAIN_STANDARD_ERRORS * standard_errors] = 0
+    return int(np.flatnonzero(totals >= totals.max() - 1)[-1])
 
 
 def _places(sizes_m: np.ndarray) -> np.ndarray:

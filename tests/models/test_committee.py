@@ -23,12 +23,13 @@ def test_sister_ships_outvote_their_neighbours_where_sizes_recur():
     assert fleet(np.array([[190, 32], [191, 32], [40, 8]])).argmax(axis=1).tolist() == [1, 0, 0]
 
 
-def test_one_ship_is_not_believed_where_sizes_say_little():
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", range(25))
+def test_one_ship_is_not_believed_where_sizes_say_little(seed):
+    rng = np.random.default_rng(seed)
     sizes = np.column_stack([rng.integers(50, 300, 400), rng.integers(10, 40, 400)])
     labels = (rng.random(400) < 0.2).astype(int)
     shares = Fleet.fit(sizes, labels, np.arange(400), 2)(sizes)
-    assert np.median(shares[labels == 1, 1]) < 0.5
+    assert shares[labels == 1, 1].max() < 0.5
 
 
 def test_a_ship_seen_often_counts_once():

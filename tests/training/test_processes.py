@@ -1,12 +1,19 @@
+import copy
+
+import pytest
 import torch
-from helpers import CNN, LFPF, make_project, run_data_stages, shell
-from steps import gradients_of_a_step
+from helpers import CNN, LFPF, SARNET, make_project, run_data_stages, shell
+from steps import fail_in, gradients_of_a_step, make_step
 
 from sarship.settings.file import update_params
 from sarship.settings.schema import Compute
 from sarship.training.device import process_count
-from sarship.training.processes import in_processes
+from sarship.training.processes import in_processes, with_sync_batch_norm
 from sarship.training.record import TrainingRecord
+from sarship_models.errors import SarshipError
+from sarship_models.networks.options import FAMILIES
+
+DPSS = CNN | {"network": CNN["network"] | {"backbone": "mobilevitv2_050"}}
 
 
 def test_two_processes_give_the_gradients_of_one():
@@ -35,3 +42,31 @@ def test_two_processes_write_one_model_and_one_log(tmp_path):
 def test_processes_share_a_batch_evenly():
     counts = [process_count(Compute(device="cpu", processes=n), 16) for n in (None, 2, 3, 8, 99)]
     assert counts == [1, 2, 2, 8, 8]
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("training", [False, True])
+def test_sharing_batch_statistics_leaves_a_network_its_function(family, training):
+    step = make_step({"sarnet": SARNET, "dpss": DPSS, "lfpf": LFPF}[family])
+    original = step.classifier.train(training)
+    converted = with_sync_batch_norm(copy.deepcopy(original))
+    assert not any(isinstance(layer, torch.nn.BatchNorm2d) for layer in converted.modules())
+    assert converted.state_dict().keys() == original.state_dict().keys()
+    logits = []
+    for network in (original, converted):
+        torch.manual_seed(0)
+        logits.append(network(step.side.images, step.side.sizes))
+    assert logits[0].abs().max() > 0 and torch.allclose(*logits, rtol=1e-4, atol=0)
+
+
+@pytest.mark.parametrize(
+    ("rank", "killed", "kind", "message"),
+    [
+        (1, False, SarshipError, "process 1 failed: MemoryError: the batch does not fit"),
+        (1, True, SarshipError, "process 1 was killed"),
+        (0, False, MemoryError, "the batch does not fit"),
+    ],
+)
+def test_a_failing_process_shows_its_own_error(rank, killed, kind, message):
+    with pytest.raises(kind, match=message):
+        in_processes(2, False, fail_in, rank, killed)
