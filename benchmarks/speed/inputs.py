@@ -1,7 +1,6 @@
 """Simulated inputs of any size, in the real layouts."""
 
 import io
-import struct
 import zipfile
 from dataclasses import replace
 
@@ -31,16 +30,17 @@ def write_scenes(folder, chips, first=0, whole=False):
     rng, ships = np.random.default_rng(first), []
     for ship, sigma0 in _images(rng):
         others = _other_renderings(sigma0) if whole else {}
-        ships.append((ship, as_tiff(sigma0[::-1]), sigma0[0, 0, 0].tobytes(), others))
+        ships.append((ship, sigma0[::-1], others))
     for scene in range(first, first + chips // SCENE_CHIPS):
         name = f"S1A_IW_GRDH_1SDV_20200101T100000_20200101T100025_{scene:06d}_000000_0000"
         with zipfile.ZipFile(folder / f"{name}.zip", "w", zipfile.ZIP_DEFLATED, 1, 1) as archive:
             entries = []
             for x in range(SCENE_CHIPS):
-                ship, image, pixel, others = ships[rng.integers(len(ships))]
+                ship, sigma0, others = ships[rng.integers(len(ships))]
                 stem = f"{ship.kind.label}_x{x}_y1"
-                other = struct.pack("f", rng.uniform(0.02, 0.03))
-                archive.writestr(f"Patch_Cal/{stem}.tif", image.replace(pixel, other))
+                # Fresh speckle, or the chips would be near-copies of each other.
+                image = as_tiff(sigma0 * rng.gamma(1, 1, sigma0.shape).astype("f4"))
+                archive.writestr(f"Patch_Cal/{stem}.tif", image)
                 for pattern, content in others.items():
                     archive.writestr(pattern.format(stem), content)
                 ship = replace(ship, mmsi=int(rng.integers(400_000_001, 400_099_999)))

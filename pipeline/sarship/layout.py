@@ -42,8 +42,17 @@ class Project:
 
     @property
     def state(self) -> Path:
-        """Shards, checkpoints and locks: what must outlive a stage's outputs. Safe to delete."""
+        """Caches, checkpoints and locks. Nothing is lost if it is deleted."""
         return self.root / ".sarship"
+
+    @property
+    def airflow(self) -> Path:
+        """The database, password and logs of `sarship up`."""
+        return self.root / ".airflow"
+
+    @property
+    def study_results(self) -> Path:
+        return self.root / "studies"
 
     @property
     def failure(self) -> Path:
@@ -99,6 +108,11 @@ class Project:
 
     def imported_split(self, task: str) -> Path:
         return self.root / "splits" / f"{task}.csv"
+
+    @property
+    def near_copies(self) -> Path:
+        """No task's name begins with an underscore."""
+        return self.root / "splits/_near_copies.csv"
 
     def split(self, task: str) -> Path:
         return self.root / "outputs/splits" / task

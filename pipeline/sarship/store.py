@@ -6,9 +6,9 @@ from byte `offset`: uint8 if it is stretched, and otherwise little-endian float3
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,7 @@ from sarship_models.chip import Chip
 from sarship_models.errors import SarshipError, check_format
 
 FORMAT = 1
+MAX_OPEN_SHARDS = 256  # each holds a file open, and a process may often have only 1,024
 CHIP_COLUMNS = {
     "chip_id": "str",
     "file": "str",
@@ -94,15 +95,22 @@ def pack(chip: Chip) -> bytes:
 
 def read_chips(folder: Path, table: pd.DataFrame) -> Iterator[Chip]:
     """The chips of any table that has the store's columns, with their AIS size if it has that."""
+    return map(chip_reader(folder, table), range(len(table)))
 
-    @cache
+
+def chip_reader(folder: Path, table: pd.DataFrame) -> Callable[[int], Chip]:
+    """Gives the chip at a position in the table."""
+    rows = list(table.filter(READ_COLUMNS.split()).astype(object).itertuples())
+
+    @lru_cache(MAX_OPEN_SHARDS)
     def shard(name: str) -> np.ndarray:
         return np.asarray(np.memmap(folder / f"{name}.bin", mode="r"))
 
-    for row in table.filter(READ_COLUMNS.split()).astype(object).itertuples():
+    def chip_at(position: int) -> Chip:
+        row = rows[position]
         shape = (row.has_co_pol + row.has_cross_pol, row.rows, row.cols)
         bands: np.ndarray = np.ndarray(shape, _dtype(row.radiometry), shard(row.shard), row.offset)
-        yield Chip(
+        return Chip(
             bands[0] if row.has_co_pol else None,
             bands[-1] if row.has_cross_pol else None,
             row.radiometry,
@@ -110,6 +118,8 @@ def read_chips(folder: Path, table: pd.DataFrame) -> Iterator[Chip]:
             getattr(row, "length_m", np.nan),
             getattr(row, "width_m", np.nan),
         )
+
+    return chip_at
 
 
 def _dtype(radiometry: str) -> str:

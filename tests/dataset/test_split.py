@@ -20,7 +20,7 @@ def table(mmsis, classes="a", scenes=""):
     """`mmsis` has a list of candidates for each chip."""
     ids = [f"chip{i}" for i in range(len(mmsis))]
     chips = pd.DataFrame(
-        {"chip_id": ids, "pixel_hash": ids, "task_class": classes, "scene": scenes}
+        {"chip_id": ids, "pixel_hash": ids, "original": ids, "task_class": classes, "scene": scenes}
     )
     chips = chips.assign(time=pd.NaT, set_aside="", simulated=False)
     ais = [(chip, mmsi) for chip, each in zip(ids, mmsis, strict=True) for mmsi in each]
@@ -82,8 +82,8 @@ def test_the_audit_finds_ships_and_copies():
     )
     with pytest.raises(SarshipError, match="412000001"):
         audit(chips, "")
-    with pytest.raises(SarshipError, match="copies of"):
-        audit(chips[1:].assign(pixel_hash="same"), "")
+    with pytest.raises(SarshipError, match=r"near-copies of one image.*chip1 and chip2"):
+        audit(chips[1:].assign(original="same"), "")
 
 
 def test_real_ships_leak_in_a_random_split_and_not_in_ours(real_data):

@@ -1,5 +1,8 @@
 """Joins chips to their AIS records, and says which ship each shows."""
 
+from collections import Counter
+from collections.abc import Iterable
+
 import pandas as pd
 
 from sarship.quality.checks import plausible_size
@@ -50,3 +53,36 @@ def _acquisition(scene: str, time: pd.Timestamp, pixel_hash: str) -> str:
 def ship_ids(chips: pd.DataFrame) -> pd.Series:
     """One entry for each ship that a chip may show, under the chip's index."""
     return chips["ships"].str.split(" ").explode()
+
+
+def has_mmsi(chips: pd.DataFrame) -> pd.Series:
+    """Whether each chip's `ship` is one ship's MMSI, and not a group that stands in for a ship."""
+    return chips["ship"].str.isdigit()
+
+
+def describe_ships(ships: Iterable[str], kind: str = "") -> str:
+    """Such as "12 unseen ships and 3 scenes of chips with no MMSI". Only an MMSI is a ship."""
+    counts = Counter(ship.partition(":")[0] if ":" in ship else "" for ship in set(ships))
+    counts["scene"] += counts.pop("pass", 0)
+    nouns = {
+        "": (f"{kind} ship", f"{kind} ships"),
+        "scene": ("scene of chips with no MMSI", "scenes of chips with no MMSI"),
+        "day": ("day of chips with no MMSI", "days of chips with no MMSI"),
+        "chip": ("distinct image with no MMSI", "distinct images with no MMSI"),
+    }
+    parts = [
+        f"{counts[key]:,} {noun[counts[key] > 1].strip()}"
+        for key, noun in nouns.items()
+        if counts[key]
+    ]
+    return " and ".join(parts) or f"0 {nouns[''][1].strip()}"
+
+
+def identity_caveat(chips: pd.DataFrame) -> str:
+    """What the scores on these test chips cannot promise, or ""."""
+    if not (anonymous := int((~has_mmsi(chips)).sum())):
+        return ""
+    return (
+        f"{anonymous:,} of the {len(chips):,} test chips have no MMSI, so they may show ships that "
+        "were trained on, and the score on new ships may be lower."
+    )

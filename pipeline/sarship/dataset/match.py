@@ -10,6 +10,7 @@ import logging
 import numpy as np
 import pandas as pd
 
+from sarship.dataset.copy_groups import with_copy_groups
 from sarship.dataset.corrections import apply_corrections, read_corrections, targets
 from sarship.dataset.identity import join_ais, with_identity, with_usable_sizes
 from sarship.dataset.labels import classes_of, is_ignored
@@ -26,6 +27,7 @@ from sarship_models.errors import SarshipError
 log = logging.getLogger(__name__)
 UNKNOWN_LABEL = "unknown label"
 OTHER_RADIOMETRY = "another radiometry"
+OVER_THE_CAP = "over the cap"
 SIMULATED = "simulated, beside real chips"
 
 
@@ -45,9 +47,14 @@ def match(project: Project, params: Params) -> None:
     ]
     stops: list[str] = []
     unclaimed = kept.copy()
+    tables, labelled = {}, pd.Series(False, chips.index)
     for name, task in params.tasks.items():
         corrected = apply_corrections(chips, [c for c in corrections if c.task in ("", name)])
-        table = label_for_task(corrected[kept & in_scope(chips, task)], task)
+        tables[name] = table = label_for_task(corrected[kept & in_scope(chips, task)], task)
+        labelled[table.index[table["set_aside"].isin(["", OVER_THE_CAP])]] = True
+    identity = with_copy_groups(chips, labelled, project)[["ship", "ships", "original"]]
+    for name, task in params.tasks.items():
+        table = tables[name].drop(columns=["ship", "ships"]).join(identity)
         unclaimed[table.index[table["set_aside"] != OTHER_RADIOMETRY]] = False
         write_table(table, project.matched / f"{name}.parquet")
         log.info("%s: labelled %d of %d chips.", name, (table["set_aside"] == "").sum(), len(table))
@@ -100,7 +107,7 @@ def with_class_cap(table: pd.DataFrame, task: Task) -> pd.DataFrame:
     if task.max_class_chips:
         # In the order of their hashes, which is as good as a random one.
         place = table[table["set_aside"] == ""].groupby("task_class").cumcount()
-        table.loc[place.index[place >= task.max_class_chips], "set_aside"] = "over the cap"
+        table.loc[place.index[place >= task.max_class_chips], "set_aside"] = OVER_THE_CAP
     return table
 
 

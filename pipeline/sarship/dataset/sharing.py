@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from sarship.dataset.split import read_split, split_table, used
+from sarship.dataset.split import read_matched, read_split, split_table, used
 from sarship.dataset.split_lists import read_list
 from sarship.layout import Project
 from sarship.settings.file import read_params
@@ -23,7 +23,7 @@ def import_list(project: Project, task: str, file: Path) -> tuple[int, int]:
     """How many of its chips are here, and how many it lists. A list that leaks is refused."""
     _check_built(project, task, matched := project.matched / f"{task}.parquet")
     listed = read_list(file)
-    table, _ = split_table(pd.read_parquet(matched), read_params(project.params).split, listed)
+    table, _ = split_table(read_matched(matched), read_params(project.params).split, listed)
     if not (found := int((table["side"] != "").sum())):
         raise SarshipError(
             f"No chip in {file} is one of {task}'s. Check the task and the chip_id column."

@@ -13,7 +13,7 @@ SIDES = ("train", "validation", "test")
 
 def hashed_sides(chips: pd.DataFrame, settings: Split) -> pd.Series:
     """A side follows from the ship's identity alone, so other data never moves it."""
-    keys = chips["ship" if settings.by == "ship" else "pixel_hash"]
+    keys = chips["ship" if settings.by == "ship" else "original"]
     draws = keys.map({key: draw(settings.seed, key) for key in keys.unique()}).astype(float)
     held_out = [
         draws < settings.test_share,
@@ -35,14 +35,16 @@ def straddles(chips: pd.DataFrame) -> pd.Series:
 
 
 def audit(chips: pd.DataFrame, remedy: str) -> None:
-    """Fail if any ship, or any copy of a chip, lies on two sides."""
-    copies = chips[chips.groupby("pixel_hash")["side"].transform("nunique") > 1]
+    """Fail if any ship, or any group of near-copies, lies on two sides."""
+    copies = chips[chips.groupby("original")["side"].transform("nunique") > 1]
+    if len(copies):
+        names = copies.loc[copies["original"] == copies["original"].iloc[0]].drop_duplicates("side")
+        raise SarshipError(
+            f"The split leaks: near-copies of one image lie on two sides, such as "
+            f"{' and '.join(names['chip_id'][:2])}. {remedy}"
+        )
     if len(leaks := leaking_ships(chips)):
         raise SarshipError(
             f"The split leaks: {leaks.nunique()} ship(s) lie on two sides, such as "
             f"{leaks.iloc[0]} ({chips.at[leaks.index[0], 'chip_id']}). {remedy}"
-        )
-    if len(copies):
-        raise SarshipError(
-            f"The split leaks: copies of {copies['chip_id'].iloc[0]} lie on two sides. {remedy}"
         )

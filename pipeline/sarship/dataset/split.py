@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 from pydantic import BaseModel
 
+from sarship.dataset.identity import has_mmsi
 from sarship.dataset.sides import SIDES, audit, hashed_sides, leaking_ships, straddles
 from sarship.dataset.split_lists import listed_sides, read_list
 from sarship.hashing import draw
@@ -22,6 +23,7 @@ class SplitSummary(BaseModel):
     classes: list[str]
     simulated: bool
     ships: dict[str, dict[str, int]]  # by class, then side
+    has_anonymous: bool = False  # whether scenes, days or images stand in for some of those ships
     too_small_to_train: list[str]
     too_small_to_judge: list[str]
     leaking_ships: int  # above 0 only with `by: chip`
@@ -44,6 +46,8 @@ class SplitSummary(BaseModel):
             )
         if self.too_small_to_judge and not self.skipped:
             notes.append(f"Too few test ships to judge: {ships(self.too_small_to_judge, 'test')}.")
+        if self.has_anonymous and (self.too_small_to_train or self.too_small_to_judge):
+            notes.append("In these counts, chips with no MMSI count once for each scene or day.")
         if self.leaking_ships:
             notes.append(
                 f"`split.by: chip` puts {self.leaking_ships} ships on two sides, which flatters "
@@ -53,7 +57,7 @@ class SplitSummary(BaseModel):
 
 
 def split(project: Project, task: str, settings: Split) -> SplitSummary:
-    matched = pd.read_parquet(project.matched / f"{task}.parquet")
+    matched = read_matched(project.matched / f"{task}.parquet")
     imported = project.imported_split(task)
     table, summary = split_table(
         matched, settings, read_list(imported) if imported.is_file() else None
@@ -74,9 +78,7 @@ def split_table(
         _set_aside(table, table["side"] == "", "not in the imported split")
     if settings.by == "ship":
         _set_aside(table, straddles(used(table)), "may show a ship of another side")
-        audit(
-            used(table), "Put each ship on one side in the imported list, or set `split.by: chip`."
-        )
+        audit(used(table), "Put them on one side in the imported list, or set `split.by: chip`.")
 
     ships = used(table).groupby(["task_class", "side"])["ship"].nunique().unstack(fill_value=0)
     ships = ships.reindex(columns=SIDES, fill_value=0)
@@ -88,6 +90,7 @@ def split_table(
         classes=list(ships.index[trainable]),
         simulated=bool(matched.loc[matched["set_aside"] == "", "simulated"].any()),
         ships=ships.to_dict("index"),
+        has_anonymous=not has_mmsi(matched[matched["set_aside"] == ""]).all(),
         too_small_to_train=list(ships.index[~trainable]),
         too_small_to_judge=list(ships.index[trainable & (ships["test"] < settings.min_test_ships)]),
         leaking_ships=leaking_ships(chips).nunique(),
@@ -98,6 +101,12 @@ def split_table(
 
 def used(table: pd.DataFrame) -> pd.DataFrame:
     return table[table["set_aside"] == ""]
+
+
+def read_matched(file: Path) -> pd.DataFrame:
+    if "original" not in (table := pd.read_parquet(file)):
+        raise SarshipError(f"An earlier sarship made {file}. Run `sarship run` first.")
+    return table
 
 
 def read_split(folder: Path) -> pd.DataFrame:
