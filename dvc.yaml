@@ -108,6 +108,7 @@ stages:
     params:
       - tasks.${item.task}
       - models.${item.model}
+      - compute.precision
     outs:
       - outputs/models/${item.task}/${item.model}
 

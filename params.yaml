@@ -69,7 +69,8 @@ compute:
 
 gate:
   mode: auto # `review` holds a passing challenger for `sarship registry approve`
-  alpha: 0.025 # how often an equal challenger may be promoted
+  alpha: 0.025 # how often an equal challenger with another recipe may be promoted
+  retrain_tolerance: 0.005 # the macro-F1 that the same recipe on changed data may lose
   newest_scenes: null # judge on this many of the newest test scenes; null for all
   max_latency_ms: 2000
   max_calibration_error: 0.15

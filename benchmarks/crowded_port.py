@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from pyproj import Geod, Proj
 
-from sarship.ais.matching import match_to_spools
+from sarship.ais.association import match_to_spools
 from sarship.ais.spool import temporary_spools
 
 NOON = pd.Timestamp("2024-05-01T12:00:00Z")

@@ -22,11 +22,12 @@ BY_STAGE = "{{ task.op_kwargs['name'] }}"
 @task
 def prepare() -> list[str]:
     from sarship.project import pipeline
+    from sarship.service.webhook import tell
 
     with working(PROJECT):
         PROJECT.reading.touch()
-        pipeline.prepare(PROJECT)
-        pipeline.reproduce(PROJECT, "data.dvc")
+        if vanished := pipeline.prepare(PROJECT):
+            tell(PROJECT, "missing data", vanished)
         return pipeline.stage_names(PROJECT)
 
 

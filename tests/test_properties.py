@@ -60,6 +60,14 @@ def trying(examples):
     )
 
 
+@pytest.fixture
+def accepted():
+    """A reader that refused every input would satisfy these tests, so each counts what it reads."""
+    inputs = []
+    yield inputs
+    assert len(inputs) >= 3, "nearly every input was refused"
+
+
 @st.composite
 def damaged(draw, sound):
     content = bytearray(sound)
@@ -74,40 +82,43 @@ def damaged(draw, sound):
 @given(st.text("0123456789 .,:/-+eETZ'm_²٣", min_size=1, max_size=28))
 @example("0001-01-01T00:00+23:00")
 @example("0/000")
-def test_a_cell_gives_a_value_or_a_cause(text):
+def test_a_cell_gives_a_value_or_a_cause(accepted, text):
     for parse in (parse_number, parse_mmsi, parse_time):
         try:
-            parse(text)
+            accepted.append(parse(text))
         except ValueError as error:
             assert str(error).startswith(("is ", "was ", "could ")), (parse, text)
 
 
 @trying(150)
 @given(damaged(LABELS))
-def test_a_table_gives_rows_or_a_message(content):
+def test_a_table_gives_rows_or_a_message(accepted, content):
     with suppress(SarshipError):
         table = read_table(content, "labels.csv", ["path", "label"], ["path"])
         assert all(row.cells.keys() <= {"path", "label"} for row in table.rows)
+        accepted += table.rows[:1]
 
 
 @trying(60)
 @given(damaged(DETECTIONS))
-def test_detections_are_placed_or_refused(tmp_path, content):
+def test_detections_are_placed_or_refused(accepted, tmp_path, content):
     (tmp_path / "detections.csv").write_bytes(content)
     with suppress(SarshipError):
         table = read_detections(tmp_path / "detections.csv")
         assert table["lat"].between(-90, 90).all() and table["time"].notna().all()
+        accepted += list(table.index[:1])
 
 
 @trying(100)
 @given(damaged(AIS) | damaged(NMEA) | damaged(gzip.compress(AIS, mtime=0)))
-def test_ais_gives_only_sound_positions_and_counts_them(tmp_path, content):
+def test_ais_gives_only_sound_positions_and_counts_them(accepted, tmp_path, content):
     (tmp_path / "ais.csv").write_bytes(content)
     with temporary_spools([tmp_path / "ais.csv"]) as spools:
         table = pd.concat(batch.to_pandas() for batch in cleaned_batches(spools))
         assert len(table) == read_ledger(spools[0]).rows.get("ship position", 0)
     assert table["lat"].between(-90, 90).all() and table["lon"].between(-180, 180).all()
     assert table["mmsi"].between(2e8, 8e8).all()
+    accepted += list(table.index[:1])
 
 
 def _scene(xml=SHIP_XML, image=IMAGE):
@@ -122,10 +133,11 @@ def _scene(xml=SHIP_XML, image=IMAGE):
     | damaged(LABELS).map(lambda table: zipped({"labels.csv": table, "a.tif": IMAGE}))
 )
 @example(_scene().replace(b"Ship.xml", b"\0hip.xml"))
-def test_every_row_of_an_archive_has_pixels_or_a_remedy(tmp_path, content):
+def test_every_row_of_an_archive_has_pixels_or_a_remedy(accepted, tmp_path, content):
     (tmp_path / f"{SCENE}.zip").write_bytes(content)
     chips = listed(tmp_path / f"{SCENE}.zip")
     assert len(chips) and (chips["offset"].notna() != (chips["remedy"] != "")).all()
+    accepted += list(chips["offset"].dropna()[:1])
 
 
 def _with_a_ship():
@@ -139,7 +151,8 @@ def _placed_or_refused(scene, folder):
         call(folder, "scan", scene, "--out", "found.parquet")
         found = pd.read_parquet(folder / "found.parquet")
         assert found["lat"].between(-90, 90).all() and found["lon"].between(-180, 180).all()
-        return found
+        return list(found["lat"])
+    return []
 
 
 @pytest.fixture(scope="module")
@@ -190,12 +203,12 @@ def test_a_product_with_an_impossible_value_is_refused(product, tmp_path, tag, v
 
 @trying(40)
 @given(st.data())
-def test_a_product_gives_placed_ships_or_a_message(product, tmp_path, data):
+def test_a_product_gives_placed_ships_or_a_message(accepted, product, tmp_path, data):
     folder, sound = product
     chosen = data.draw(st.sampled_from(list(sound)))
     for file, xml in sound.items():
         file.write_bytes(data.draw(with_odd_values(xml) | damaged(xml)) if file == chosen else xml)
-    _placed_or_refused(folder, tmp_path)
+    accepted += _placed_or_refused(folder, tmp_path)[:1]
 
 
 CORNERS = [GroundControlPoint(r, c, -30 + c * 9e-5, r * 9e-5) for r in (0, 95) for c in (0, 95)]
@@ -217,9 +230,9 @@ def with_an_odd_header(draw):
 
 @trying(40)
 @given(with_an_odd_header())
-def test_a_geotiff_gives_placed_ships_or_a_message(tmp_path, content):
+def test_a_geotiff_gives_placed_ships_or_a_message(accepted, tmp_path, content):
     (tmp_path / "scene.tif").write_bytes(content)
-    _placed_or_refused("scene.tif", tmp_path)
+    accepted += _placed_or_refused("scene.tif", tmp_path)[:1]
 
 
 FAULTS = {

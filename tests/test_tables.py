@@ -115,3 +115,29 @@ def test_what_a_web_page_or_a_fixed_width_export_leaves_in_a_cell_is_dropped():
     content = "mmsi,type\n563012345,Bulk\N{NO-BREAK SPACE}Carrier\0\n".encode()
     (row,) = read_table(content, "vessels.csv", ["mmsi", "type"], ["mmsi"]).rows
     assert row.text("type") == "Bulk Carrier"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2020-06-01 07:30:00 UTC+2",
+        "2020-06-01 07:30:00 utc +02:00",
+        "2020-06-01 02:30 GMT-3",
+        "2020-06-01 11:00:00 UTC+5:30",
+        "Mon Jun 01 2020 07:30:00 GMT+0200",
+        "Mon Jun 01 2020 07:30:00 GMT+0200 (Central European Summer Time)",
+        "2020-06-01 07:30:00 CEST",
+        "2020-06-01 12:30:00 WIB",
+        "2020-06-01 07:30:00 +0200 CEST",
+        "2020-06-01 05:30:00 +0000 UTC",
+        "2020-06-01 1:30 AM EDT",
+    ],
+)
+def test_a_time_zone_is_read_as_people_mean_it(text):
+    assert parse_time(text).isoformat() == "2020-06-01T05:30:00+00:00"
+
+
+@pytest.mark.parametrize("zone", ["CST", "IST", "BST", "XYZ"])
+def test_a_zone_that_is_not_one_is_refused(zone):
+    with pytest.raises(ValueError, match=f"is in {zone}, which names no single time zone"):
+        parse_time(f"2020-06-01 07:30:00 {zone}")

@@ -14,7 +14,7 @@ WIDTH_WEIGHT = 0.25
 # How many ships the wider neighbourhood's answer may count for.
 DOUBTS = 2.0 ** np.arange(-2, 8)
 # Within this reach a size has few neighbours, and a few of them may agree by chance.
-SISTER_REACH = 0.025
+SISTER_REACH = 0.008
 MIN_GAIN_STANDARD_ERRORS = 3
 SIZES_AT_ONCE = 512
 

@@ -16,6 +16,7 @@ import pandas as pd
 from sarship_models.chip import Chip, make_chip
 from sarship_models.errors import SarshipError
 from sarship_models.predictor import Predictor
+from sarship_models.visibility import NO_SHIP, shows_a_ship
 
 COLUMNS = ("co_pol", "cross_pol", "units", "pixel_m", "pixel_across_m", "length_m", "width_m")
 UNITS_AS_KEPT = {"calibrated": "sigma0", "stretched": "8bit", "uncalibrated": "dn"}
@@ -52,6 +53,8 @@ class ServedModel:
         )
         if refusal := self.predictor.manifest.refusal(chip):
             raise SarshipError(refusal)
+        if not shows_a_ship(chip):
+            raise SarshipError(NO_SHIP)
         length_m, width_m = (float(given.get(key, math.nan)) for key in ("length_m", "width_m"))
         return replace(chip, length_m=length_m, width_m=width_m)
 

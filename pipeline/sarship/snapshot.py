@@ -1,8 +1,10 @@
-"""A commit from which a model can be rebuilt, made without touching the user's branch or index."""
+"""The project in git: commits on its branch, and a tag from which each model can be rebuilt."""
 
+import logging
 import os
 import subprocess
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from ruamel.yaml import YAML
@@ -10,6 +12,7 @@ from ruamel.yaml import YAML
 from sarship.layout import Project
 from sarship_models.errors import SarshipError
 
+log = logging.getLogger(__name__)
 PINNED = (
     "params.yaml",
     "dvc.yaml",
@@ -57,12 +60,44 @@ def snapshot(project: Project, name: str, fingerprint: str) -> str:
     return made
 
 
-def commit(project: Project, message: str) -> None:
-    """Commit the project's own files on its branch, and nothing else that is staged there."""
-    root, files = project.root, [file for file in PINNED if (project.root / file).exists()]
-    git(root, "add", "--force", *files)
+def commit(project: Project, message: str, *files: str) -> None:
+    """Commit these files on the project's branch, and nothing else that is changed or staged."""
+    root, files = project.root, tuple(file for file in files if (project.root / file).exists())
+    if not files or not git(root, "status", "--porcelain", *files):
+        return
+    unfinished = ("MERGE_HEAD", "rebase-merge", "rebase-apply", "CHERRY_PICK_HEAD")
+    if any((root / git(root, "rev-parse", "--git-path", name)).exists() for name in unfinished):
+        log.warning(
+            "git is in the middle of a merge or rebase. Commit %s yourself.", " ".join(files)
+        )
+        return
+    git(root, "add", *files)
     if git(root, "status", "--porcelain", *files):
         git(root, "commit", "--no-gpg-sign", "--no-verify", "-m", message, "--", *files)
+
+
+def commit_edits(project: Project) -> None:
+    """A person's edits get a commit of their own, which names the settings that changed."""
+    yaml = YAML(typ="safe")
+    before = git(project.root, "show", "HEAD:./params.yaml", check=False)
+    old, new = (dict(_leaves(yaml.load(each) or {})) for each in (before, project.params))
+    changes = [
+        f"{key}: {old.get(key, '(unset)')} -> {new.get(key, '(unset)')}"
+        for key in new | old
+        if old.get(key, ...) != new.get(key, ...)
+    ]
+    subject = f"Set {changes[0]}" if len(changes) == 1 else f"Change {len(changes)} settings"
+    body = "\n".join(changes)
+    commit(project, f"{subject}\n\n{body}" if changes else "Edit params.yaml", "params.yaml")
+    commit(project, "Edit the pipeline's files", "dvc.yaml", ".dvcignore", ".gitignore")
+
+
+def _leaves(settings: dict[str, object], prefix: str = "") -> Iterator[tuple[str, object]]:
+    for key, value in settings.items():
+        if isinstance(value, dict):
+            yield from _leaves(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
 
 
 def _data_as_ingested(root: Path) -> dict[str, object] | None:

@@ -172,3 +172,65 @@ def test_the_doppler_shift_on_real_ships(real_data, match):
     uncorrected_m = np.median(across_m(reports["lat"], reports["lon"]))
     print(f"{corrected_m:.0f} m against {uncorrected_m:.0f} m; {right.mean():.1%} matched")
     assert len(ships) == 1663 and uncorrected_m > 250 and corrected_m < 30
+
+
+def traffic(late_s=0, ships=12):
+    """Ships under way that all report, and their detections. One more detection is dark."""
+    rng = np.random.default_rng(0)
+    places = rng.uniform(-15_000, 15_000, (ships, 2))
+    reports = [
+        report | {"time": report["time"] + pd.Timedelta(seconds=late_s)}
+        for i, (east, north) in enumerate(places)
+        for report in track(211000001 + i, east, north, 15, range(-7000, 7000, 300))
+    ]
+    anchored = track(211000099, 0, 9000, seconds=range(-7000, 7000, 180))
+    seen = [place(east, north - SHIFT_M) for east, north in places]
+    return [*seen, place(0, 9000), place(700, 900)], reports + anchored
+
+
+@pytest.mark.parametrize(
+    ("late_s", "said"),
+    [(3600, "1 h ahead of"), (-19_800, "5 h 30 min behind"), (420, "7 min ahead of")],
+)
+def test_a_wrong_clock_makes_nothing_dark_and_is_named(match, late_s, said):
+    result = match(*traffic(late_s))
+    assert list(result["status"]) == [*["no_coverage"] * 12, "matched", "no_coverage"]
+    assert result["status_reason"].dropna().str.contains(said).sum() == 13
+
+
+def test_a_right_clock_leaves_a_dark_ship_dark(match):
+    for ships in (12, 1):
+        result = match(*traffic(ships=ships))
+        assert list(result["status"]) == [*["matched"] * (ships + 1), "dark"]
+        assert result["status_reason"].isna().all()
+
+
+def test_ships_that_line_up_at_no_offset_are_not_dark(match):
+    detections, reports = traffic()
+    result = match([d | {"lat": d["lat"] + 0.013} for d in detections], reports)
+    assert "dark" not in set(result["status"])
+    assert "moving ships line up with the image" in result["status_reason"].dropna().iloc[0]
+
+
+@pytest.mark.parametrize("date", ["2024-05-01", "5/13/2024", "45413", "1 May 2024"])
+def test_a_detection_with_only_a_date_is_not_matched(match, date):
+    midnight = track(211000001, seconds=(-43_300, -43_100))
+    result = match([place() | {"time": date}, place(5000) | {"time": date}], midnight)
+    assert set(result["status"]) == {"no_coverage"}
+    assert result["status_reason"].str.contains("no time of day").all()
+
+
+def test_what_reports_and_is_no_ship_is_not_dark(match):
+    stations = {
+        992191234: "aid to navigation",
+        982191234: "daughter craft",
+        2190047: "base station",
+    }
+    absent = (992196001, 111219501)  # a virtual aid to navigation, and an aircraft
+    mmsis = [211000001, *stations, 123456789, 123456789, 412000000, 412000000, *absent]
+    reports = [r for i, mmsi in enumerate(mmsis) for r in track(mmsi, 0, 7000 * (i % 4) + 1500 * i)]
+    reports += [r for i in range(5) for r in track(211000010 + i, 900, 9000 * i)]
+    result = match([place(0, 7000 * (i % 4) + 1500 * i) for i in range(len(mmsis))], reports)
+    assert list(result["mmsi"][:8]) == mmsis[:8]
+    assert list(result["ais_type"][1:4]) == list(stations.values())
+    assert list(result["status"][8:]) == ["dark", "dark"]

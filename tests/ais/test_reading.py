@@ -275,3 +275,21 @@ def test_decodes_agree_with_gpsd(real_data, log, key):
     for a in statics:
         told = [a["to_bow"] + a["to_stern"], a["to_port"] + a["to_starboard"], a["shiptype"]]
         assert ships.loc[a["mmsi"], ["length_m", "width_m", "ship_type_code"]].tolist() == told
+
+
+@pytest.mark.parametrize(
+    "stamp",
+    [
+        "2024-06-01T08:00:00+0200",
+        "2024-06-01 08:00:00 +02:00",
+        "[2024-06-01 08:00:00+02]",
+        "2024-06-01 08:00:00.000 CEST:",
+        "2024-06-01 03:00:00 UTC-3",
+        "2024-06-01 06:00:00 INFO",
+        "2024-06-01T06:00:00Z,",
+    ],
+)
+def test_an_nmea_line_keeps_its_time_zone(tmp_path, stamp):
+    (tmp_path / "log").write_text(f"{stamp} !AIVDM,1,1,,A,15M67FC000G?ufbE`FepT@3n00Sa,0*5F\n")
+    call(tmp_path, "ais", "log", "--out", "out.csv")
+    assert pd.read_csv(tmp_path / "out.csv")["time"].item() == "2024-06-01T06:00:00Z"

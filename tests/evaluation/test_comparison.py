@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import gate_year
 import numpy as np
 import pandas as pd
 import pytest
@@ -70,3 +71,14 @@ def test_newest_scenes():
     times = pd.to_datetime(["2024-01-01", "2024-03-01", "2024-02-01", "2024-03-01", None], utc=True)
     chips = pd.DataFrame({"scene": list("abcbd"), "time": times})
     assert list(newest(chips, 2).index) == [1, 2, 3]
+
+
+@pytest.mark.parametrize("policy", ["retrain", "retrain, test ships alone"])
+def test_a_better_retrain_passes_on_70_ships_and_a_much_worse_one_does_not(policy):
+    assert gate_year.promotion_rate(policy, 5, 70, 150) >= 0.75
+    assert gate_year.promotion_rate(policy, -10, 70, 400) <= 0.05
+
+
+def test_a_year_of_worsening_retrains_leaves_the_champion_near_its_start():
+    """The last one is 26 points worse than the first."""
+    assert gate_year.years("retrain", 70, gate_year.worsening, 20)[1] > -2.5

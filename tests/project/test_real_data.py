@@ -24,7 +24,15 @@ def test_indonesian_chips(real_data, tmp_path):
     split, answers = (pd.read_csv(project.root / name) for name in ("split.csv", "all.csv"))
     unseen = answers.merge(split.query("side == 'test'"), on="chip_id")
     assert len(answers) == 381 and len(unseen) > 60
-    assert f1_score(unseen["label"], unseen["predicted"], average="macro") > 0.55
+    assert (
+        f1_score(
+            unseen["label"],
+            unseen["predicted"].fillna("none"),
+            labels=unseen["label"].unique(),
+            average="macro",
+        )
+        > 0.55
+    )
     quality, review = read_in_browser(project.data_quality, project.review("sentinel1"))
     assert "369 of 381 chips were kept" in quality and "was promoted" in review
 

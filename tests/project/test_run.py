@@ -10,6 +10,7 @@ from helpers import ROOT, SARNET, call, editing, make_project, replace_section, 
 
 from sarship.layout import Project
 from sarship.project.create import FILES, create_project
+from sarship.project.pipeline import prepare
 from sarship.sample.opensarship import write_opensarship
 from sarship.settings.file import read_params, update_params
 from sarship.snapshot import git
@@ -128,3 +129,76 @@ def test_help_imports_nothing_heavy(tmp_path):
         "import sys, sarship.cli; print(*{'numpy', 'pandas', 'pydantic', 'dvc'} & set(sys.modules))"
     )
     assert shell(tmp_path, "python", "-c", code).stdout == "\n"
+
+
+def test_a_run_leaves_nothing_for_git_to_undo_and_a_clone_gets_its_data(tmp_path):
+    project = make_project(tmp_path / "project", chips=0, tasks={})
+    write_chips(project.data / "chips/first", 200)
+    update_params(project.params, {"gate": {"alpha": 0.05}})
+    call(project, "run")
+    assert git(project.root, "status", "--porcelain") == ""
+    assert "gate.alpha: 0.025 -> 0.05" in git(project.root, "log", "--format=%B", "params.yaml")
+    pin = (project.root / "data.dvc").read_text()
+
+    # An experiment trains and scores, and leaves the registry alone.
+    history = call(project, "registry", "history")
+    identity = {f"GIT_{a}_{b}": "x" for a in ("AUTHOR", "COMMITTER") for b in ("NAME", "EMAIL")}
+    experiment = "exp", "run", "--set-param", "models.sarnet.epochs=12"
+    shell(project.root, "dvc", *experiment, env=os.environ | identity)
+    assert len(TrainingRecord.read(project.model("sentinel1", "sarnet")).curves) == 12
+    assert call(project, "registry", "history") == history
+    assert len(call(project, "registry", "list").splitlines()) == 2
+
+    git(tmp_path, "clone", "project", "clone")
+    clone = Project(tmp_path / "clone")
+    with pytest.raises(SarshipError, match="pins 401 files that are not in"):
+        call(clone, "run")
+    assert (clone.root / "data.dvc").read_text() == pin
+    shell(clone.root, "dvc", "remote", "add", "--local", "-d", "o", project.root / ".dvc/cache")
+    (clone.data / "vessels.csv").write_text("mmsi,type\n")
+    call(clone, "prepare")
+    assert len(raw_files(clone)) == 402
+
+    (clone.data / "chips/first/0_vv.tif").unlink()
+    said = prepare(clone)
+    assert said.startswith("1 of the 402 pinned files are gone") and "chips/first/0_vv.tif" in said
+    assert said in git(clone.root, "log", "-1", "--format=%B")
+    shell(clone.root, *said.partition("To get them back: ")[2].split())
+    assert (clone.root / "recovered/chips/first/0_vv.tif").is_file()
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "predict c --out c/labels.csv",
+        "predict c/0_vv.tif --out c/labels.csv",
+        "chips c --out ./c/../c/labels.csv",
+        "match d.csv a/ais.csv --out a/ais.csv",
+        "match d.csv a --out d.csv",
+        "match d.csv a --out link.csv",
+        "ais a --out a/ais.csv",
+        "scan scene.zip --ais a --out a/ais.csv",
+        "scan scene.zip --page d.csv",
+        "registry list --out data/vessels.csv",
+        "registry show --review params.yaml",
+    ],
+)
+def test_no_output_replaces_an_input(tmp_path, command):
+    project = make_project(tmp_path, chips=0)
+    write_chips(tmp_path / "c", 2)
+    (tmp_path / "a").mkdir()
+    for name in ("d.csv", "a/ais.csv", "data/vessels.csv"):
+        (tmp_path / name).write_text("mine")
+    (tmp_path / "link.csv").symlink_to("a/ais.csv")
+    with pytest.raises(SarshipError, match=r"would replace|is no web page"):
+        call(project, *command.split())
+
+
+def test_the_cache_folder_holds_nothing_that_cannot_be_remade(tmp_path):
+    project = make_project(tmp_path, chips=0)
+    for name in ("airflow/airflow.db", "studies/abc/result.json"):
+        (project.state / name).parent.mkdir(parents=True)
+        (project.state / name).write_text(name)
+    call(project, "prepare")
+    shutil.rmtree(project.state)
+    assert (project.airflow / "airflow.db").is_file() and (tmp_path / "studies/abc.json").is_file()

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from helpers import (
     CNN,
     SARNET,
@@ -20,9 +21,12 @@ from helpers import (
 
 from sarship.dataset.split import read_split
 from sarship.evaluation.choice import choose_challenger
+from sarship.evaluation.gate import Court
 from sarship.evaluation.standing import read_standings
 from sarship.registry import trial
 from sarship.settings.file import update_params
+from sarship.settings.schema import Compute, Model
+from sarship.training.device import uses_bf16
 from sarship.training.record import read_seen
 
 
@@ -169,3 +173,105 @@ def test_the_first_model_is_the_challenger_unless_another_is_clearly_better(tmp_
     ).to_parquet(tmp_path / "predictions.parquet")
     assert choose_challenger(tmp_path, chips, ["a", "b"], ["first", "lucky"]) == "first"
     assert choose_challenger(tmp_path, chips, ["a", "b"], ["first", "better", "lucky"]) == "better"
+
+
+def test_a_retrain_on_corrected_labels_needs_no_clear_win(tmp_path, cases):
+    project = make_project(tmp_path, models={"sarnet": SARNET | {"checkpoint": "last"}})
+    run_to_evaluation(project)
+    wrong = read_split(project.split("sentinel1")).query(
+        "side == 'train' and task_class == 'cargo'"
+    )
+    wrong[["chip_id"]][::4].assign(label="tanker").to_csv(
+        project.data / "corrections.csv", index=False
+    )
+    assert run_stages(project)["sentinel1"].champion == 1
+    (project.data / "corrections.csv").unlink()
+    update_params(project.params, {"gate": {"retrain_tolerance": None}})
+    assert run_stages(project)["sentinel1"].verdict == "refused"
+    update_params(project.params, {"gate": {"retrain_tolerance": 0.005}})
+    standing = run_stages(project)["sentinel1"]
+    assert (standing.verdict, standing.champion) == ("promoted", 2)
+    assert cases[-1].verdict.policy == "retrain" and "(test and validation)" in standing.reason
+
+
+def test_a_changed_recipe_needs_a_clear_win_even_with_new_data(promoted):
+    write_chips(promoted.data / "chips/second", 20, seed=1)
+    update_params(promoted.params, {"models": {"sarnet": {"learning_rate": 0.006}}})
+    standing = run_stages(promoted)["sentinel1"]
+    assert (
+        standing.champion == 1 and "differs from the champion in `learning_rate`" in standing.reason
+    )
+
+
+def test_small_losses_cannot_add_up(promoted, monkeypatch):
+    """Each retrain is 0.4 points worse than the last, which alone is tolerable."""
+    original = Court.gain
+
+    def gain(court, challenger, rival, *arguments):
+        measured = original(court, challenger, rival, *arguments)
+        return measured.model_copy(update={"gain": 0.004 * (rival.version - challenger.version)})
+
+    monkeypatch.setattr(Court, "gain", gain)
+    standings = []
+    for seed in (1, 2):
+        write_chips(promoted.data / f"chips/{seed}", 10, seed=seed)
+        standings.append(run_stages(promoted)["sentinel1"])
+    assert [each.verdict for each in standings] == ["promoted", "refused"]
+    assert "Against version 1, the best so far" in standings[1].reason
+
+
+def test_the_champions_retrain_does_not_wait_behind_a_loser(promoted):
+    update_params(promoted.params, {"gate": {"retrain_tolerance": 0.05}})
+    replace_section(promoted, models={"other": SARNET | {"seed": 1}, "sarnet": SARNET})
+    write_chips(promoted.data / "chips/second", 20, seed=1)
+    standing = run_stages(promoted)["sentinel1"]
+    assert (standing.model, standing.version, standing.champion) == ("sarnet", 3, 3)
+
+
+def test_a_refusal_ends_with_its_cause(promoted, monkeypatch):
+    def judged():
+        call(promoted, "stage", "promote")
+        standing = read_standings(promoted)["sentinel1"]
+        return standing.is_new, standing.champion
+
+    (promoted.root / "mlflow.db").unlink()
+    with monkeypatch.context() as patch:
+        patch.setattr("mlflow.pyfunc.load_model", lambda _: 1 / 0)
+        assert [judged(), judged()] == [(True, None), (False, None)]
+        assert "does not reload" in read_standings(promoted)["sentinel1"].sentence()
+    update_params(promoted.params, {"gate": {"max_latency_ms": 0.001}})
+    assert [judged(), judged()] == [(True, None), (False, None)]
+    update_params(promoted.params, {"gate": {"max_latency_ms": 5000, "alpha": 0.2}})
+    assert [judged(), judged()] == [(True, 1), (False, 1)]
+    reason = read_standings(promoted)["sentinel1"].reason
+    assert "(60% interval" in reason and "not at its defaults (gate.alpha: 0.2" in reason
+    call(promoted, "registry", "history", "--out", "history.csv")
+    gates = pd.read_csv(promoted.root / "history.csv")["gate"]
+    assert ["gate.max_latency_ms: 0.001" in each for each in gates] == [False, True, False]
+
+
+def test_a_passing_load_error_needs_no_change_of_settings(promoted, monkeypatch):
+    (promoted.root / "mlflow.db").unlink()
+    with monkeypatch.context() as patch:
+        patch.setattr("mlflow.pyfunc.load_model", lambda _: 1 / 0)
+        assert run_stages(promoted)["sentinel1"].champion is None
+    assert run_stages(promoted)["sentinel1"].champion == 1
+
+
+def test_more_test_ships_reopen_a_verdict(tmp_path):
+    project = make_project(tmp_path)
+    run_to_evaluation(project)
+    test = read_split(project.split("sentinel1")).query("side == 'test'")[["chip_id"]]
+    test[8:].assign(label="exclude").to_csv(project.data / "corrections.csv", index=False)
+    assert "10 are needed" in run_stages(project)["sentinel1"].reason
+    (project.data / "corrections.csv").unlink()
+    standing = run_stages(project)["sentinel1"]
+    assert (standing.version, standing.champion) == (1, 1)
+
+
+def test_new_weights_from_the_same_recipe_are_judged(promoted):
+    precision = "fp32" if uses_bf16(Compute(), Model(**SARNET), torch.device("cpu")) else "bf16"
+    update_params(promoted.params, {"compute": {"precision": precision}})
+    standing = run_stages(promoted)["sentinel1"]
+    assert (standing.is_new, standing.version) == (True, 2)
+    assert "the same chips as the champion" in standing.reason

@@ -14,7 +14,9 @@ from helpers import (
     shell,
     write_chips,
 )
+from sklearn.metrics import f1_score
 
+from sarship.dataset.split import read_split
 from sarship.layout import Project
 from sarship.registry.history import History
 from sarship.registry.tracking import connect
@@ -94,7 +96,9 @@ def test_review_mode_waits_for_a_person(improvable):
     assert state(improvable)[0] == {"champion": 1, "challenger": 2}
     call(improvable, "registry", "list", "--out", "list.csv")
     assert list(pd.read_csv(improvable.root / "list.csv")["standing"]) == ["champion", "held"]
-    assert "It beats the champion" in call(improvable, "registry", "show", "--version", "2")
+    assert "Against the champion: macro-F1" in call(
+        improvable, "registry", "show", "--version", "2"
+    )
     call(improvable, "registry", "approve", "sentinel1")
     call(improvable, "stage", "promote")
     history = [("promoted", 1), ("held", 2), ("approved", 2)]
@@ -212,3 +216,83 @@ def test_a_task_that_cannot_be_trained_does_not_stop_the_others(promoted):
     ):
         run_stages(promoted)
     assert state(promoted)[0]["champion"] == 1
+
+
+def test_a_rejected_version_stays_rejected(improvable):
+    update_params(improvable.params, {"gate": {"mode": "review"}})
+    call(improvable, "stage", "promote")
+    assert (
+        call(improvable, "registry", "reject", "--reason", "odd")
+        == "Rejected: sentinel1 version 2\n"
+    )
+    update_params(improvable.params, {"gate": {"mode": "auto"}})
+    call(improvable, "stage", "promote")
+    assert state(improvable)[2] == [("promoted", 1), ("held", 2), ("rejected", 2)]
+    for version in ([], ["--version", "1"]):
+        with pytest.raises(SarshipError, match="waiting for approval"):
+            call(improvable, "registry", "reject", *version)
+
+
+def test_after_a_rollback_the_next_retrain_waits_for_a_person(improvable):
+    call(improvable, "stage", "promote")
+    call(improvable, "registry", "rollback")
+    write_chips(improvable.data / "chips/second", 5, seed=1)
+    standing = run_stages(improvable)["sentinel1"]
+    assert (standing.version, standing.verdict, standing.champion) == (3, "held", 1)
+
+
+def test_the_list_says_what_each_score_was_measured_on(promoted):
+    write_chips(promoted.data / "chips/second", 100, seed=1)
+    update_params(promoted.params, {"models": {"sarnet": {"epochs": 1}}})
+    assert run_stages(promoted)["sentinel1"].champion == 1
+    call(promoted, "registry", "list", "--out", "list.csv")
+    champion, challenger = pd.read_csv(promoted.root / "list.csv").to_dict("records")
+    chips = read_split(promoted.split("sentinel1")).query("side == 'test'")
+    first = chips[chips["chip_id"].str.startswith("first")]
+    assert champion["tested_on"] == f"{first['ship'].nunique()} ships"
+    assert champion["tested_on_today"] == f"{chips['ship'].nunique()} ships"
+    assert pd.isna(challenger["macro_f1_today"])
+    scores = []
+    for option in ("--ais", "--no-ais"):
+        call(promoted, "predict", "data/chips", option, "--out", "answers.csv")
+        answers = pd.read_csv(promoted.root / "answers.csv").merge(chips[["chip_id"]])
+        scores.append(f1_score(answers["label"], answers["predicted"], average="macro"))
+    assert champion["macro_f1_today"] == pytest.approx(sum(scores) / 2)
+
+
+@pytest.mark.parametrize("uri", ["sqlite:///mlflow.db", "sqlite:///{copy}/mlflow.db", None])
+def test_a_copy_changes_nothing_in_the_original(improvable, tmp_path, monkeypatch, uri):
+    update_params(improvable.params, {"gate": {"mode": "review"}})
+    call(improvable, "stage", "promote")
+    copy = Project(shutil.copytree(improvable.root, tmp_path / "second", symlinks=True))
+    call(improvable, "registry", "approve")
+
+    def contents():
+        return {path: path.read_bytes() for path in improvable.root.rglob("*") if path.is_file()}
+
+    before = contents()
+    if uri:
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", uri.format(copy=copy.root))
+    call(copy, "registry", "reject")
+    update_params(copy.params, {"models": {"sarnet": {"epochs": 1}}})
+    run_stages(copy)
+    assert "weights of" in call(copy, "clean", "--apply", "--keep-days", "0")
+    assert contents() == before
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{improvable.root}/mlflow.db")
+    for command in (["stage", "promote"], ["clean", "--apply"], ["registry", "rollback"]):
+        with pytest.raises(SarshipError, match="another project"):
+            call(copy, *command)
+    assert contents() == before
+
+
+def test_a_store_whose_making_was_cut_short_is_made_again(tmp_path):
+    project = make_project(tmp_path, chips=0)
+    code = (
+        "import sqlalchemy; from mlflow.store.tracking.dbmodels.initial_models import Base\n"
+        "Base.metadata.create_all(sqlalchemy.create_engine('sqlite:///mlflow.db'))\n"
+        "import sqlite3; sqlite3.connect('mlflow.db').execute('CREATE TABLE experiment_tags (x)')"
+    )
+    shell(project.root, "python", "-c", code)
+    assert call(project, "registry", "list").startswith("name")
+    with connect(project) as registry:
+        registry.client.set_experiment_tag(registry.experiment("any"), "key", "value")

@@ -1,6 +1,8 @@
+import gzip
 import logging
 
 import pandas as pd
+import pytest
 from helpers import (
     call,
     make_project,
@@ -104,3 +106,33 @@ def test_bad_deliveries_are_reported_and_the_night_goes_on(promoted):
     assert "ship position (435), " in quality and "unreadable line (1)" in quality
     assert "30 detections: 29 matched to AIS, 1 dark" in scan and "models:/sentinel1/1" in scan
     assert len(call(promoted, "registry", "list").splitlines()) == 2
+
+
+@pytest.mark.parametrize("damage", ["cut", "cut gzip", "another day's", "delivered again"])
+def test_the_time_and_area_of_a_damaged_file_have_no_coverage(tmp_path, damage):
+    project = make_project(tmp_path, chips=0, tasks={"sentinel1": known_tasks()["sentinel1"]})
+    write_scene_and_ais(project.data, 0)
+    log = next(project.data.glob("ais/*"))
+    header, *rows = log.read_text().splitlines(keepends=True)
+    whole = header + "".join(sorted(row for row in rows if row.count(",") == header.count(",")))
+    cut = whole[: whole.index("\n", len(whole) // 2) + 20]
+    log.write_text(whole if damage == "another day's" else cut)
+    if damage == "cut gzip":
+        log.write_text(cut[:-20])
+        log.with_name("rest.csv.gz").write_bytes(gzip.compress(whole.encode())[:-99])
+    elif damage == "another day's":
+        log.with_name("ais-2019-01-05.csv.gz").write_bytes(gzip.compress(whole.encode())[:-99])
+    elif damage == "delivered again":
+        log.with_stem(f"{log.stem}~0123abcd").write_text(whole)
+    for stage in ("ais", "detect", "associate", "scan"):
+        call(project, "stage", stage)
+    (scene,) = project.scans.glob("*/")
+    table = pd.read_csv(scene / "detections.csv")
+    if damage.startswith("cut"):
+        unknown = table[table["status"] == "no_coverage"]
+        assert not table["dark_ship"].any() and len(unknown) > 10
+        assert unknown["status_reason"].str.contains("Copy it again").all()
+        (page,) = read_in_browser(scene / "scan.html")
+        assert page.index("may be missing: data/ais/") < page.index("30 detections")
+    else:
+        assert table["dark_ship"].sum() == 1 and table["status_reason"].isna().all()

@@ -1,13 +1,17 @@
 """Cleaning up, against DVC's own cache, notes and pushes."""
 
+import shutil
 import time
 
 import pytest
 from helpers import make_project, shell
 
+from sarship.layout import Project
 from sarship.project.pipeline import reproduce
 from sarship.service.cleanup import clean_up
-from sarship.service.remote import push
+from sarship.service.remote import back_up, push
+from sarship.snapshot import commit
+from sarship_models.errors import SarshipError
 
 # Two stages that take no time, with a store that persists as the real one does.
 STAGES = """
@@ -67,3 +71,13 @@ def test_a_cache_that_others_share_is_left_alone(project, tmp_path):
     night(project, "May 1")
     clean(project, time.time())
     assert "Jan 1\nJan 1" in contents(tmp_path / "shared") & contents(tmp_path / "remote/dvc")
+
+
+def test_a_remote_that_another_copy_wrote_is_left_alone(project, tmp_path):
+    night(project, "May 1")
+    copy = Project(shutil.copytree(project.root, tmp_path / "copy", symlinks=True))
+    commit(project, "A night", "dvc.lock")
+    back_up(project)
+    for work in (lambda: back_up(copy), lambda: clean(copy, time.time())):
+        with pytest.raises(SarshipError, match="last written by another project"):
+            work()

@@ -40,7 +40,13 @@ def test_a_delivery_is_stored_once_and_never_overwrites(project, tmp_path):
     assert take_in(project) == ["ais/day.csv", "scenes/a"]
     first, head = held(project.data), git(project.root, "rev-parse", "HEAD")
     assert first == {"ais/day.csv": "monday", "scenes/a/one.xml": "1", "scenes/a/sub/two.xml": "2"}
-    assert held(project.root / "inbox") == {} and git(project.root, "status", "--porcelain") == ""
+    assert held(project.root / "inbox") == {}
+    # The fixture's edit of params.yaml is a person's, and no part of this commit.
+    assert git(project.root, "status", "--porcelain") == "M params.yaml"
+    assert git(project.root, "show", "--name-only", "--format=%s").split("\n\n") == [
+        "Take in 2 deliveries",
+        "data.dvc",
+    ]
     assert set(first.values()) <= set(held(tmp_path / "remote/dvc").values())
 
     deliver(

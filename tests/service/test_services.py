@@ -1,4 +1,4 @@
-"""Three nights and six drills on the real services. They run in order, on one project."""
+"""Three nights and the fault drills on the real services. They run in order, on one project."""
 
 import contextlib
 import io
@@ -19,10 +19,10 @@ from stack import Stack, compose_config, listening, programs
 
 from sarship.hashing import files_hash
 from sarship.layout import Project
+from sarship.places import place
 from sarship.registry.history import VERDICTS, History
 from sarship.registry.tracking import connect
 from sarship.sample.scene import write_scene_and_ais
-from sarship.service.places import place
 from sarship.settings.file import update_params
 from sarship.snapshot import git
 from sarship.training.record import TrainingRecord
@@ -162,6 +162,10 @@ def test_night_1_gives_a_first_model_once_a_person_approves(service):
     wait_for(lambda: airflow.tasks(approval, "ask")[0]["state"] == "awaiting_input", every=1)
     question = f"{approval}/taskInstances/ask/-1/hitlDetails"
     assert "beats the majority class" in airflow.ask(question)["body"]
+    # It has looked at the registry once, and is still open.
+    asked = airflow.tasks(approval, "ask")[0]["queued_when"]
+    wait_for(lambda: airflow.tasks(approval, "ask")[0]["queued_when"] != asked, every=1)
+    wait_for(lambda: airflow.tasks(approval, "ask")[0]["state"] == "awaiting_input", every=1)
     airflow.ask(question, "PATCH", chosen_options=["Approve"])
     airflow.end_of(approval)
     assert (service.events()[-1].action, service.events()[-1].by) == ("approved", "admin")
@@ -306,6 +310,18 @@ def test_drill_6_a_stage_runs_out_of_space(service):
     limit(resource.RLIM_INFINITY)
     service.night()
     service.check()
+
+
+def test_drill_7_a_decision_on_the_command_line_closes_the_question(service):
+    airflow, settings = service.airflow, {"mode": "review", "retrain_tolerance": 0.2}
+    update_params(service.project.params, {"gate": settings, "models": {"sarnet": {"seed": 0}}})
+    service.night(retrain=True)
+    approval = airflow.runs("approval")[-1]
+    assert service.events()[-1].action == "held"
+    wait_for(lambda: airflow.tasks(approval, "ask")[0]["state"] == "awaiting_input", every=1)
+    call(service.project, "registry", "reject")
+    assert {task["state"] for task in airflow.tasks(airflow.end_of(approval))} == {"skipped"}
+    assert airflow.ask(f"{approval}/taskInstances/ask/-1/hitlDetails")["response_received"]
 
 
 def test_drill_bad_data_stops_the_night_at_once_and_says_so(service):

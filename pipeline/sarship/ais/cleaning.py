@@ -7,6 +7,7 @@ import polars as pl
 from sarship.ais.columns import NAMES, NOT_NUMBERS, TYPE_OF_CODE
 from sarship.ais.ledger import KEPT
 from sarship.ais.values import TIME, Parser
+from sarship.sources.record import SHIP_MMSIS
 
 MOTION = ("mmsi", "time", "lat", "lon", "sog_kn", "cog_deg", "heading_deg")
 STATIC = ("length_m", "width_m", "ship_type", "ship_type_code", "name")
@@ -20,6 +21,7 @@ SCHEMA: dict[str, Any] = {
     "coarse": pl.Boolean,
 }
 LONG_RANGE_MESSAGE = 27
+FIXED_STATION_MESSAGES = [4.0, 21.0]
 NEGATIVE_COURSE_WRAP = 409.6  # NOAA stored tenths of a degree in 12 signed bits
 NOT_SHIPS = [
     "base station",
@@ -32,8 +34,11 @@ NOT_SHIPS = [
 c = pl.col
 
 
-def clean(raw: pl.DataFrame, parser: Parser) -> pl.DataFrame:
-    """Ships' rows, in `SCHEMA`, with `kept` set on those that are positions. Counts every row."""
+def clean(raw: pl.DataFrame, parser: Parser) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Ships' rows, with `kept` set on those that are positions, and other stations' positions.
+
+    Both are in `SCHEMA`. Every row is counted.
+    """
     coarse = c("message").eq_missing(LONG_RANGE_MESSAGE)
     course = (
         pl.when(c("cog_deg") < 0)
@@ -62,7 +67,9 @@ def clean(raw: pl.DataFrame, parser: Parser) -> pl.DataFrame:
     nowhere = c("lat").is_null() | c("lon").is_null() | ((c("lat") == 0) & (c("lon") == 0))
     fates = {
         "unreadable MMSI": ~c("mmsi").is_between(1, 999_999_999).fill_null(False),
-        "not a ship": ~c("mmsi").is_between(200_000_000, 799_999_999) | c("other_station"),
+        "not a ship": ~c("mmsi").is_between(*SHIP_MMSIS)
+        | c("other_station")
+        | c("message").is_in(FIXED_STATION_MESSAGES).fill_null(False),
         "size or type only": c("placeless") & pl.any_horizontal(c(STATIC).is_not_null()),
         "no position": nowhere,
         "unreadable time": c("bad_time"),
@@ -73,7 +80,9 @@ def clean(raw: pl.DataFrame, parser: Parser) -> pl.DataFrame:
     ).to_series()
     for index, count in fate.value_counts().iter_rows():
         parser.ledger.count(list(fates)[index], count)
-    return rows.select(*SCHEMA, kept=fate == len(fates) - 1).filter(fate >= 2)
+    stations = rows.filter(fate == list(fates).index("not a ship")).filter(~nowhere, ~c("airborne"))
+    ships = rows.select(*SCHEMA, kept=fate == len(fates) - 1).filter(fate >= 2)
+    return ships, stations.select(*SCHEMA).drop_nulls("time")
 
 
 def _typed(raw: pl.DataFrame, parser: Parser) -> pl.DataFrame:
@@ -118,6 +127,9 @@ def _typed(raw: pl.DataFrame, parser: Parser) -> pl.DataFrame:
             "code_as_type": codes,
             "name": column("name").cast(pl.String),
             "other_station": station.is_in(others).fill_null(False),
+            "airborne": station.is_in([k for k in others if "airborne" in k.lower()]).fill_null(
+                False
+            ),
         }
     )
 

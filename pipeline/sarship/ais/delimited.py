@@ -11,8 +11,10 @@ from pyarrow import csv
 from sarship.ais.columns import DANISH, KNOWN, NOT_NUMBERS, chosen_columns
 from sarship.ais.ledger import Ledger
 from sarship.tables.reading import BLANKS, find_header
+from sarship_models.errors import SarshipError
 
 HEADERLESS_DANISH = re.compile(r"\d\d/\d\d/\d{4} [\d:]{8}([;,])[A-Za-z -]+\1\d+\1")
+ENDING_BYTES = 2**16
 UNREADABLE = "unreadable line"
 NULLS = [form for blank in BLANKS for form in {blank, blank.upper(), blank.title()}]
 
@@ -25,7 +27,9 @@ def read_delimited(
         start, separator = -1, danish[1]
         keys = (DANISH.split() + [""] * 30)[: head[0].count(separator) + 1]
     else:
+        ledger.is_ais = False
         start, separator, keys = find_header(head, KNOWN, ["mmsi"], ledger.file)
+        ledger.is_ais = True
     places = {place: column for column, place in chosen_columns(keys).items()}
     names = [places.get(i, str(i)) for i in range(len(keys))]
     as_text = dict.fromkeys(places.values(), pa.string())
@@ -33,10 +37,12 @@ def read_delimited(
     as_numbers["mmsi"] = pa.int64()
 
     skipped = len("".join(head[: start + 1]).encode())
+    ending, ragged = b"", list[str]()
     for whole in blocks:
         block, skipped = whole[skipped:], 0
         if not block:
             continue
+        ending = block[-ENDING_BYTES:]
         block = _mend_quotes(block, separator) if b'"' in block else block
         table = None
         with suppress(pa.ArrowInvalid):
@@ -47,6 +53,17 @@ def read_delimited(
             ledger.count(UNREADABLE, len(ragged))
             ledger.examples.setdefault(UNREADABLE, f"{ragged[0]!r} does not have {len(keys)} cells")
         yield pl.DataFrame(table).filter(~pl.all_horizontal(pl.all().is_null()))
+    if ragged and _ends_within_a_row(ending.decode(errors="replace"), separator, len(keys)):
+        raise SarshipError(f"{ledger.file} is cut off in the middle of a row. Copy it again.")
+
+
+def _ends_within_a_row(ending: str, separator: str, cells: int) -> bool:
+    """A last line that is short and has no line break. A footer does not begin as a row does."""
+    *earlier, last = re.split(r"\r\n|[\r\n]", ending)
+    if not last.strip(" \t\x1a") or last.count(separator) >= cells - 1 or not earlier:
+        return False
+    one, other = (line.lstrip('"')[:1] for line in (earlier[-1], last))
+    return last.endswith("\0") or one.isdigit() == other.isdigit()
 
 
 def _parse(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from sarship.tables.cells import day_comes_first, parse_number, parse_time
+from sarship.tables.cells import day_comes_first, is_bare_date, parse_number, parse_time
 from sarship.tables.reading import file_as_text, read_table
 from sarship_models.errors import SarshipError
 
@@ -50,7 +50,8 @@ def read_detections(path: Path) -> pd.DataFrame:
         RANGES, "float64"
     )
     kinds |= {"scene": "str"} if "scene" in table.columns else {}
-    return pd.DataFrame(rows, columns=list(kinds)).astype(kinds)
+    has_only_a_date = [is_bare_date(row.text("time")) for row in table.rows]
+    return pd.DataFrame(rows, columns=list(kinds)).astype(kinds).assign(date_only=has_only_a_date)
 
 
 def _parse_within(column: str, text: str) -> float:

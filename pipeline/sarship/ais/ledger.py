@@ -18,6 +18,7 @@ class Ledger(BaseModel):
     first: datetime | None = None
     last: datetime | None = None
     error: str = ""  # why the file could not be read to its end
+    is_ais: bool = True  # false for a file that is something else altogether
 
     def count(self, fate: str, rows: int = 1) -> None:
         if rows:

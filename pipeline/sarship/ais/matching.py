@@ -1,24 +1,16 @@
-"""Matches detections to AIS tracks, one to one, by position and length."""
-
-from collections.abc import Sequence
-from pathlib import Path
+"""Matches one pass's detections to AIS tracks, one to one, by position and length."""
 
 import numpy as np
 import pandas as pd
-import polars as pl
 from scipy.spatial import KDTree
 
 from sarship.ais.assignment import NOBODY, assign
 from sarship.ais.cleaning import STATIC
-from sarship.ais.coverage import SURROUNDINGS_M, covered
+from sarship.ais.coverage import covered
 from sarship.ais.doppler import doppler_shift, shift_per_speed_s
-from sarship.ais.ledger import read_ledger
-from sarship.ais.spool import positions, ships, with_static
 from sarship.ais.tracks import TOP_M_S, State, Tracks
 from sarship.globe import direction, dot, length, to_lat_lon, to_xyz
 
-WINDOW = pd.Timedelta(minutes=45)
-ONE_PASS = pd.Timedelta(minutes=5)
 MATCH_ODDS = 30  # against the next-best explanation
 DARK_ODDS = 10
 LEAST_GAIN = -5
@@ -32,6 +24,7 @@ ADDED = {
     "distance_m": "float64",
     "status": "str",
     "candidates": "str",
+    "status_reason": "str",
     "ais_name": "str",
     "ais_type": "str",
     "ais_length_m": "float64",
@@ -41,44 +34,8 @@ ADDED = {
 }
 
 
-def match_to_spools(detections: pd.DataFrame, spools: Sequence[Path]) -> pd.DataFrame:
-    """`detections` with the columns of `ADDED`. Each pass, and each `scene`, is matched alone."""
-    ledgers, known = {spool: read_ledger(spool) for spool in spools}, ships(spools)
-    usable = detections.dropna(subset=["time", "lat", "lon"]).sort_values("time", kind="stable")
-    after_gap = (usable["time"].diff() > ONE_PASS).cumsum()
-    # Detections that come without a pause are cut too: a ship may be seen again later.
-    stretch = (usable["time"] - usable["time"].groupby(after_gap).transform("min")) // (
-        2 * ONE_PASS
-    )
-    passes = [after_gap, stretch, usable.get("scene", pd.Series("", usable.index))]
-    results = [_unmatched(detections.drop(usable.index))]
-    for _, group in usable.groupby(passes, dropna=False):
-        start, stop = group["time"].min() - WINDOW, group["time"].max() + WINDOW
-        timely = [
-            s
-            for s, led in ledgers.items()
-            if led.first and led.last and led.first <= stop and led.last >= start
-        ]
-        reports = with_static(_reports_near(group, positions(timely), start, stop), known)
-        results.append(match_pass(group, reports.to_pandas()))
-    return detections.drop(columns=list(ADDED), errors="ignore").join(pd.concat(results))
-
-
-def _reports_near(
-    group: pd.DataFrame, reports: pl.LazyFrame, start: pd.Timestamp, stop: pd.Timestamp
-) -> pl.DataFrame:
-    reach_deg = 1.5 * SURROUNDINGS_M / 111_000
-    rows = reports.filter(
-        pl.col("time").is_between(start, stop),
-        pl.col("lat").is_between(group["lat"].min() - reach_deg, group["lat"].max() + reach_deg),
-    ).collect(engine="streaming")
-    tree = KDTree(to_xyz(group["lat"].to_numpy(), group["lon"].to_numpy()))
-    away_m, _ = tree.query(to_xyz(rows["lat"].to_numpy(), rows["lon"].to_numpy()))
-    return rows.filter(away_m < 1.5 * SURROUNDINGS_M)
-
-
 def match_pass(detections: pd.DataFrame, reports: pd.DataFrame) -> pd.DataFrame:
-    result = _unmatched(detections)
+    result = unmatched(detections)
     if reports.empty:
         return result
     epoch = detections["time"].min()
@@ -125,7 +82,7 @@ def match_pass(detections: pd.DataFrame, reports: pd.DataFrame) -> pd.DataFrame:
     return result
 
 
-def _unmatched(detections: pd.DataFrame) -> pd.DataFrame:
+def unmatched(detections: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({"status": "no_coverage"}, detections.index, list(ADDED)).astype(ADDED)
 
 

@@ -19,13 +19,16 @@ from sarship.tables.cells import parse_time
 SENTENCE = re.compile(r"![A-Z-]{2}VD[MO],[^*!]*\*[0-9A-Fa-f]{2}")
 TAG_TIME = re.compile(r"[\\,]c:(\d{10}|\d{13})\b")
 TRAILING_TIME = re.compile(r"[,;\s](\d{10}|\d{13})(\.\d+)?\s*(?=,|$)")
+# Whatever follows the clock may be a zone, so it is read with it: +0200, UTC+2 or CEST.
+ZONE = r"(?: ?[AP]M)?(?: ?[A-Z]{1,5}\b)?(?: ?[+-]\d\d?(?::?\d\d)?(?![\d.]))?"
 LEADING_TIME = re.compile(
-    r"\W?(\d{10}(?:\.\d+)?|\d{13}|\d{4}-\d\d-\d\d[T ][\d:.]{8,}(?:Z|[+-]\d\d:\d\d)?)\W"
+    rf"\W?(\d{{10}}(?:\.\d+)?|\d{{13}}|\d{{4}}-\d\d-\d\d[T ][\d:.]{{8,}}{ZONE})(?:\W|$)"
 )
+LOG_LEVEL = re.compile(r" (INFO|DEBUG|TRACE|WARN|AIS|NMEA|RX|UDP|TCP)$")
 GATEHOUSE_TIME = re.compile(r"\$PGHP,1((?:,\d+){7}),")
 SOURCE = re.compile(r"[\\,](?:g:\d+-\d+-|\dG\d:)(\d+)")
 # The fewest bits that hold every field that is read. Other messages tell nothing of a ship.
-LEAST_BITS = {1: 137, 2: 137, 3: 137, 5: 270, 18: 133, 19: 301, 24: 160, 27: 94}
+LEAST_BITS = {1: 137, 2: 137, 3: 137, 4: 134, 5: 270, 18: 133, 19: 301, 21: 270, 24: 160, 27: 94}
 # Our columns, by pyais's names.
 FIELDS = {
     "mmsi": "mmsi",
@@ -100,8 +103,10 @@ def _sentences(
                 LEADING_TIME.match(before),
                 TAG_TIME.search(before),
             ):
-                with suppress(ValueError):
-                    stamp = parse_time(own[1]) if own else stamp
+                try:
+                    stamp = parse_time(LOG_LEVEL.sub("", own[1])) if own else stamp
+                except ValueError as error:
+                    ledger.examples.setdefault("unreadable time", f"{own and own[1]!r} {error}")
             try:
                 sentence = AISSentence(match[0].encode())
             except AISBaseException:
@@ -130,11 +135,14 @@ def _decode(message: AISSentence, ledger: Ledger) -> list[Any] | None:
     try:
         if message.payload and len(message.bv) >= LEAST_BITS[message.ais_id]:
             decoded = message.decode()
+            if getattr(decoded, "virtual_aid", False):  # nothing floats there
+                ledger.count("other kind of message")
+                return None
             fields = [getattr(decoded, field, None) for field in FIELDS]
             # Read from the bits, since pyais turns the codes that it has no name for into others.
             start = {5: 232, 19: 263, 24: 40}.get(message.ais_id)
             code = message.bv.get(start, 8) if start and hasattr(decoded, "ship_type") else None
-            return [*fields, code, getattr(decoded, "shipname", None)]
+            return [*fields, code, getattr(decoded, "shipname", getattr(decoded, "name", None))]
     except (AISBaseException, ValueError):
         pass
     ledger.count("unreadable message")

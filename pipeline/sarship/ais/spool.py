@@ -1,6 +1,7 @@
 """One AIS file, cleaned into a folder, in memory that does not grow with the file.
 
 positions-<n>.parquet   its ships' positions, in their order
+stations-<n>.parquet    the positions of aids to navigation and other stations that are no ship
 facts.parquet           how often each ship gave each size, type and name
 ledger.json             what became of every row
 """
@@ -33,13 +34,15 @@ def write_spool(tree: Tree, file: str, folder: Path) -> None:
     parser = Parser(cleaning)
     try:
         for number, raw in enumerate(_read_ahead(read_rows(tree, file, reading))):
-            rows = clean(raw, parser)
+            rows, others = clean(raw, parser)
+            if others.height:
+                others.write_parquet(folder / f"stations-{number:06d}.parquet", compression="lz4")
             facts = pl.concat([facts, _counted(rows.select("mmsi", *STATIC))])
             facts = _summed(facts) if number % 16 == 15 else facts
             if (kept := rows.filter("kept").drop("kept")).height:
                 kept.write_parquet(folder / f"positions-{number:06d}.parquet", compression="lz4")
     except SarshipError as error:
-        cleaning.error = str(error)
+        cleaning.error, cleaning.is_ais = str(error), reading.is_ais
     for fate, count in reading.rows.items():
         cleaning.count(fate, count)
     cleaning.rows = dict(sorted(cleaning.rows.items()))
@@ -89,8 +92,8 @@ def temporary_spools(paths: Sequence[Path]) -> Iterator[list[Path]]:
         yield spools
 
 
-def positions(spools: Sequence[Path]) -> pl.LazyFrame:
-    parts = [part for spool in spools for part in _parts(spool)]
+def positions(spools: Sequence[Path], kind: str = "positions") -> pl.LazyFrame:
+    parts = [part for spool in spools for part in _parts(spool, kind)]
     return pl.scan_parquet(parts, glob=False, hive_partitioning=False) if parts else NO_ROWS.lazy()
 
 
@@ -166,5 +169,5 @@ def cleaned_batches(spools: Sequence[Path]) -> Iterator[pl.DataFrame]:
     )
 
 
-def _parts(spool: Path) -> list[Path]:
-    return sorted(spool.glob("positions-*.parquet"))
+def _parts(spool: Path, kind: str = "positions") -> list[Path]:
+    return sorted(spool.glob(f"{kind}-*.parquet"))

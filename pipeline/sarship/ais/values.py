@@ -13,6 +13,7 @@ from sarship.ais.ledger import Ledger
 from sarship.tables.cells import (
     DAY_AND_MONTH,
     day_comes_first,
+    is_bare_date,
     parse_mmsi,
     parse_number,
     parse_time,
@@ -26,6 +27,13 @@ COMMON_TIME_FORMATS = (
     "%Y-%m-%d %H:%M:%S%.f",
     "%Y%m%d_%H%M%S",
 )
+
+
+def _parse_time_of_report(text: str, day_first: bool | None) -> datetime:
+    time = parse_time(text, day_first)
+    if is_bare_date(text):
+        raise ValueError("has no time of day. Write it as 2024-04-03T10:30:00Z")
+    return time
 
 
 @dataclass
@@ -72,7 +80,7 @@ class Parser:
             )
             .to_series()
         )
-        parse = partial(parse_time, day_first=self.day_first)
+        parse = partial(_parse_time_of_report, day_first=self.day_first)
         values = self._remaining(texts, quick, parse, "unreadable time")
         return cells.replace_strict(texts, values, default=None, return_dtype=TIME)
 

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from sarship.cli.destinations import refuse_to_replace
 from sarship.cli.output import PlacedOut, as_text, emit
 from sarship_models.errors import SarshipError
 
@@ -23,6 +24,7 @@ def ais(
     from sarship.ais.spool import cleaned_batches
     from sarship.tables.writing import write_batches
 
+    refuse_to_replace(out, paths)
     with reading_ais(paths) as spools:
         batches = (batch.rename({"coarse": "long_range"}) for batch in cleaned_batches(spools))
         if out:
@@ -38,15 +40,18 @@ def match(
     out: PlacedOut = None,
 ) -> None:
     """Match detections to AIS, and find the dark ones."""
+    from sarship.ais.association import match_to_spools, status_reasons
     from sarship.ais.detections import read_detections
-    from sarship.ais.matching import match_to_spools
 
+    refuse_to_replace(out, [detections, *paths])
     table = read_detections(detections)
     with reading_ais(paths, whole=True) as spools:
         matched = match_to_spools(table, spools)
+    for reason in status_reasons(matched):
+        log.warning("%s", reason)
     counts = matched["status"].value_counts().items()
     log.info("%s.", ", ".join(f"{n} {status}" for status, n in counts) or "No detections")
-    emit(matched, out, ("ais_width_m", "ais_lat", "ais_lon"))
+    emit(matched, out, ("status_reason", "ais_width_m", "ais_lat", "ais_lon"))
 
 
 @contextmanager

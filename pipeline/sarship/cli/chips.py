@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from sarship.cli.destinations import refuse_to_replace
 from sarship.cli.output import Out, PlacedOut, emit
 from sarship_models.errors import SarshipError
 
@@ -49,6 +50,7 @@ def predict(
     from sarship.dataset.identity import join_ais, with_usable_sizes
     from sarship.project.predict import predict_chips
 
+    refuse_to_replace(out, [model, *filter(Path.is_file, paths)])
     with _reading(paths) as (table, records, store):
         answers = predict_chips(join_ais(table, with_usable_sizes(records)), store, model, ais)
         refused = answers[(answers["problem"] != "") & (table["problem"] == "")]

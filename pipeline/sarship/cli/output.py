@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from sarship.cli.destinations import refuse_to_replace
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -20,6 +22,7 @@ def _out_option(formats: str, placed: bool) -> Any:
             from sarship.tables.writing import check_destination
 
             check_destination(path, placed)
+            refuse_to_replace(path)
         return path
 
     return typer.Option(help=f"Write a {formats} file, in place of printing.", callback=checked)

@@ -37,23 +37,28 @@ def init(
 
 
 def run() -> None:
-    """Pin data/, run every stage that is out of date, and print the results."""
+    """Pin data/, run every stage that is out of date, commit, and print the results."""
     from sarship.project import pipeline
+    from sarship.snapshot import commit
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the stage ends too
     project = Project.here()
     if not pipeline.is_free(project):
         log.info("Waiting for another run in this project to end.")
     with pipeline.project_lock(project):
-        pipeline.prepare(project)
-        pipeline.reproduce(project)
+        vanished = pipeline.prepare(project)
+        try:
+            pipeline.reproduce(project)
+        finally:
+            commit(project, "Run the pipeline", "dvc.lock", "splits")
         from sarship.cli.summary import summary
 
-        print(summary(project))
+        print(summary(project, vanished))
 
 
 def prepare() -> None:
-    """Ready a project for a bare `dvc repro`: link the code, and write in missing tasks."""
+    """Ready a project for a bare `dvc repro`: link the code, pin data/, and add tasks."""
     from sarship.project import pipeline
 
-    pipeline.prepare(Project.here())
+    with pipeline.project_lock(project := Project.here()):
+        pipeline.prepare(project)

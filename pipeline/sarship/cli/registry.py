@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from sarship.cli.destinations import check_page
 from sarship.cli.output import Out, emit
 from sarship.layout import Project
 
@@ -37,7 +38,8 @@ def show(
     task: Task = None,
     version: Annotated[int | None, typer.Option(min=1, help="Default: the champion.")] = None,
     review_page: Annotated[
-        Path | None, typer.Option("--review", help="Save its review page here.")
+        Path | None,
+        typer.Option("--review", help="Save its review page here.", callback=check_page),
     ] = None,
 ) -> None:
     """Print a version's verdict and model card."""
@@ -55,12 +57,12 @@ def show(
 
 @app.command()
 def history(task: Tasks = None, out: Out = None) -> None:
-    """List every verdict, approval and rollback, oldest first."""
+    """List every verdict, approval, rejection and rollback, oldest first."""
     from sarship.registry import review
 
     with _registry() as registry:
         names = [review.resolve_name(registry, task)] if task else registry.names()
-        emit(review.history_table(registry, names), out, ("data_hash", "commit"))
+        emit(review.history_table(registry, names), out, ("policy", "gate", "data_hash", "commit"))
 
 
 @app.command()
@@ -80,7 +82,25 @@ def approve(
     with _registry(writing=True) as registry:
         name = review.resolve_name(registry, task)
         event = review.approve(registry, name, version, reason, force, getpass.getuser())
+        _score_champion(registry, name)
     print(f"Champion: {name} version {event.version}")
+
+
+@app.command()
+def reject(
+    task: Task = None,
+    version: Annotated[
+        int | None, typer.Option(min=1, help="Default: the newest that is held.")
+    ] = None,
+    reason: Reason = "",
+) -> None:
+    """Turn down a challenger that is held for review. The gate will not judge it again."""
+    from sarship.registry import review
+
+    with _registry(writing=True) as registry:
+        name = review.resolve_name(registry, task)
+        event = review.reject(registry, name, version, reason, getpass.getuser())
+    print(f"Rejected: {name} version {event.version}")
 
 
 @app.command()
@@ -97,7 +117,15 @@ def rollback(
     with _registry(writing=True) as registry:
         name = review.resolve_name(registry, task)
         event = review.rollback(registry, name, version, reason, getpass.getuser())
+        _score_champion(registry, name)
     print(f"Champion: {name} version {event.version}, in place of {event.champion_before}")
+
+
+def _score_champion(registry: "Registry", name: str) -> None:
+    from sarship.registry.todays_score import update_todays_score
+
+    if project := Project.around(Path.cwd()):
+        update_todays_score(registry, project, name)
 
 
 @contextmanager
@@ -107,6 +135,6 @@ def _registry(writing: bool = False) -> Iterator["Registry"]:
     project = Project.around(Path.cwd())
     with (
         registry_lock(project) if project and writing else nullcontext(),
-        connect(project) as registry,
+        connect(project, writing) as registry,
     ):
         yield registry

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from sarship.cli.ais import reading_ais
+from sarship.cli.destinations import check_page, refuse_to_replace
 from sarship.cli.output import PlacedOut, emit
 from sarship.layout import Project
 
@@ -31,7 +32,8 @@ def scan(
     ] = None,
     out: PlacedOut = None,
     page: Annotated[
-        Path | None, typer.Option(help="Default: beside --out, or else <scene>.html here.")
+        Path | None,
+        typer.Option(help="Default: beside --out, or else <scene>.html here.", callback=check_page),
     ] = None,
     time: Annotated[str | None, typer.Option(help="For a GeoTIFF whose name has no time.")] = None,
     flight_heading: Annotated[
@@ -49,6 +51,7 @@ def scan(
     from sarship.sources.rasters import reading_images
     from sarship.tables.cells import parse_time
 
+    refuse_to_replace(out, [model, *(ais or []), *filter(Path.is_file, scenes)])
     given: dict[str, Any] = {} if flight_heading is None else {"flight_heading_deg": flight_heading}
     try:
         given |= {"start": parse_time(time)} if time else {}

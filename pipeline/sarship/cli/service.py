@@ -52,7 +52,7 @@ def clean(
 @app.command()
 def setup() -> None:
     """Make the remote's bucket, and set the password of Airflow's admin."""
-    from sarship.service.places import Bucket
+    from sarship.places import Bucket
     from sarship.service.up import write_password
 
     remote = Bucket(os.environ["SARSHIP_REMOTE"])

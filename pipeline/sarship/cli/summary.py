@@ -3,8 +3,9 @@
 import pandas as pd
 
 from sarship.cli.output import as_text
+from sarship.dataset.identity import describe_ships, identity_caveat
 from sarship.dataset.match import read_notes
-from sarship.dataset.split import SplitSummary
+from sarship.dataset.split import SplitSummary, read_split, used
 from sarship.evaluation.results import read_metrics
 from sarship.evaluation.standing import Standing, read_standings
 from sarship.layout import Project
@@ -17,14 +18,14 @@ from sarship.settings.schema import Params
 from sarship.training.record import why_skipped
 
 
-def summary(project: Project) -> str:
+def summary(project: Project, vanished: str = "") -> str:
     params, standings = read_params(project.params), read_standings(project)
     chips, quarantine = QualityVerdict.read(project.quality).chips, read_quarantine(project.quality)
     lines = [
         "",
         f"Data: {chips.rows_in} chips in, {chips.kept} kept, {chips.quarantined} quarantined.",
     ]
-    faults = describe_faults(quarantine[quarantine["fault"]])
+    faults = [*filter(None, [vanished]), *describe_faults(quarantine[quarantine["fault"]])]
     lines += [f"  {line}" for line in (*faults, *raw_input_concerns(project), *read_notes(project))]
     for task in params.tasks:
         lines += ["", *_task_lines(project, params, task, standings.get(task))]
@@ -32,7 +33,10 @@ def summary(project: Project) -> str:
     for name, found in scenes.items():
         dark = found[found["dark_ship"]][["lat", "lon", "length_m", "predicted", "confidence"]]
         title = name + " (simulated)" * bool(found["simulated"].any())
-        lines += ["", f"Scene {title}", f"  {tally(found)}."]
+        lines += ["", f"Scene {title}"]
+        if (warnings := project.scans / name / "warnings.txt").is_file():
+            lines += [f"  {line}" for line in warnings.read_text("utf-8").splitlines()]
+        lines.append(f"  {tally(found)}.")
         if len(dark):
             lines += [f"  {line}" for line in ("Dark ships:", *as_text(dark.head(10)).splitlines())]
     reports = [project.data_quality, *map(project.review, standings)]
@@ -75,6 +79,8 @@ def _task_lines(
         }
         for name, scores in metrics.items()
     )
+    test = used(read_split(project.split(task))).query("side == 'test'")
+    notes += filter(None, [identity_caveat(test)])
     champion = f"{standing.name} version {standing.champion}" if standing.champion else "none yet"
     body = [
         *as_text(table).splitlines(),
@@ -82,8 +88,7 @@ def _task_lines(
         f"Verdict: {standing.sentence()}",
         f"Champion: {champion}",
     ]
-    ships = sum(split.ships[name]["test"] for name in split.classes)
     return [
-        f"{title}: {', '.join(split.classes)}; {ships} test ships",
+        f"{title}: {', '.join(split.classes)}; tested on {describe_ships(test['ship'])}",
         *(f"  {line}" for line in body),
     ]

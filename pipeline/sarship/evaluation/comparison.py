@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import BaseModel
 
-from sarship.evaluation.bootstrap import RESAMPLES, interval, resampled_confusions
+from sarship.evaluation.bootstrap import RESAMPLES, resampled_confusions
 from sarship.scores import macro, per_class
 
 # The chance that any slice vetoes a challenger that is as good on all of them.
 VETO_ALPHA = 0.05
+USUAL_ALPHA = 0.025  # each end of a 95% interval
 
 
 @dataclass(frozen=True)
@@ -26,12 +27,13 @@ class Trial:
 
 class Difference(BaseModel):
     name: str
-    ships: int
+    ships: int  # with each scene, day or image that stands in for a ship
     incumbent: float
     challenger: float
     gain: float
     low: float
     high: float
+    level: float = 0.95  # of that interval, which is the one that the decision rests on
     p_no_gain: float
     p_no_loss: float
     judged: bool = True
@@ -39,7 +41,7 @@ class Difference(BaseModel):
 
     def in_points(self) -> str:
         gain, low, high = (100 * value for value in (self.gain, self.low, self.high))
-        return f"{gain:+.1f} points (95% interval {low:+.1f} to {high:+.1f})"
+        return f"{gain:+.1f} points ({100 * self.level:.3g}% interval {low:+.1f} to {high:+.1f})"
 
 
 class Comparison(BaseModel):
@@ -51,7 +53,9 @@ class Comparison(BaseModel):
         return self.overall.p_no_gain <= alpha and not any(each.veto for each in self.slices)
 
 
-def compare(trial: Trial, min_slice_ships: int, resamples: int = RESAMPLES) -> Comparison:
+def compare(
+    trial: Trial, min_slice_ships: int, alpha: float = USUAL_ALPHA, resamples: int = RESAMPLES
+) -> Comparison:
     predicted = np.stack([trial.incumbent, trial.challenger])
 
     def confusions(rows: np.ndarray) -> np.ndarray:
@@ -64,52 +68,57 @@ def compare(trial: Trial, min_slice_ships: int, resamples: int = RESAMPLES) -> C
             resamples,
         )
 
-    def difference(name: str, rows: np.ndarray, scores: np.ndarray) -> Difference:
-        return _difference(name, trial.ships[rows], scores)
-
     everything = np.ones(len(trial.actual), dtype=bool)
     matrices = confusions(everything)
     macro_f1, class_f1 = macro(matrices), per_class(matrices)["f1"].mean(axis=2)
-    slices = [difference("without AIS size", everything, macro_f1[..., 1])]
+    parts = [("without AIS size", trial.ships, macro_f1[..., 1])]
     for number, name in enumerate(trial.classes):
         if (rows := trial.actual == number).any():
-            slices.append(difference(f"class {name}", rows, class_f1[..., number]))
+            parts.append((f"class {name}", trial.ships[rows], class_f1[..., number]))
     modes = sorted(set(trial.modes))
     for mode in modes if len(modes) > 1 else ():
         rows = trial.modes == mode
-        slices.append(difference(f"mode {mode}", rows, macro(confusions(rows)).mean(axis=2)))
-    judged = sum(each.ships >= min_slice_ships for each in slices)
+        parts.append((f"mode {mode}", trial.ships[rows], macro(confusions(rows)).mean(axis=2)))
+    judged = sum(len(set(ships)) >= min_slice_ships for _, ships, _ in parts)
+    veto_alpha = VETO_ALPHA / max(judged, 1)
+    slices = [_difference(*part, veto_alpha) for part in parts]
     for each in slices:
         each.judged = each.ships >= min_slice_ships
-        each.veto = each.judged and each.p_no_loss <= VETO_ALPHA / judged
+        each.veto = each.judged and each.p_no_loss <= veto_alpha
     recall = macro(matrices, "recall").mean(axis=2)
     return Comparison(
-        overall=difference("macro-F1", everything, macro_f1.mean(axis=2)),
-        balanced_accuracy=difference("balanced accuracy", everything, recall),
+        overall=_difference("macro-F1", trial.ships, macro_f1.mean(axis=2), alpha),
+        balanced_accuracy=_difference("balanced accuracy", trial.ships, recall, alpha),
         slices=slices,
     )
 
 
 def gain_in_macro_f1(
-    name: str, ships: np.ndarray, actual: np.ndarray, predicted: np.ndarray, classes: list[str]
+    name: str,
+    ships: np.ndarray,
+    actual: np.ndarray,
+    predicted: np.ndarray,
+    classes: list[str],
+    alpha: float = USUAL_ALPHA,
 ) -> Difference:
     """`predicted` is (incumbent and challenger, conditions, chips)."""
     matrices = resampled_confusions(ships, actual, predicted, len(classes))
-    return _difference(name, ships, macro(matrices).mean(axis=2))
+    return _difference(name, ships, macro(matrices).mean(axis=2), alpha)
 
 
-def _difference(name: str, ships: np.ndarray, scores: np.ndarray) -> Difference:
+def _difference(name: str, ships: np.ndarray, scores: np.ndarray, alpha: float) -> Difference:
     """`scores` is (the real value and then its resamples, incumbent and challenger)."""
     gains = scores[:, 1] - scores[:, 0]
-    gain, low, high = interval(gains)
+    low, high = np.quantile(gains[1:], [alpha, 1 - alpha])
     return Difference(
         name=name,
         ships=len(set(ships)),
         incumbent=scores[0, 0],
         challenger=scores[0, 1],
-        gain=gain,
+        gain=gains[0],
         low=low,
         high=high,
+        level=1 - 2 * alpha,
         p_no_gain=(1 + np.sum(gains[1:] <= 1e-9)) / len(gains),
         p_no_loss=(1 + np.sum(gains[1:] >= -1e-9)) / len(gains),
     )

@@ -5,7 +5,15 @@ import pandas as pd
 
 from sarship.dataset.identity import ship_ids
 from sarship.dataset.labels import classes_of
+from sarship.dataset.split import used
+from sarship.hashing import short_hash
 from sarship.settings.schema import Task
+
+
+def held_out_hash(table: pd.DataFrame) -> str:
+    """Changes with the validation or test chips, or with anything that their scores rest on."""
+    columns = ["pixel_hash", "ships", "side", "task_class", "length_m", "width_m"]
+    return short_hash(used(table).query("side != 'train'")[columns].to_csv(index=False))
 
 
 def unseen(table: pd.DataFrame, seen: pd.DataFrame) -> pd.Series:

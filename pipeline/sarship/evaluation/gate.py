@@ -2,15 +2,17 @@
 
 import statistics
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from sarship.dataset.columns import class_numbers, sensor_modes, sizes_m
+from sarship.dataset.identity import describe_ships, identity_caveat
 from sarship.dataset.split import used
 from sarship.evaluation.comparison import (
+    USUAL_ALPHA,
     VETO_ALPHA,
     Comparison,
     Difference,
@@ -26,9 +28,22 @@ from sarship.evaluation.results import (
     read_metrics,
     read_probabilities,
 )
+from sarship.evaluation.retraining import (
+    is_clear_loss,
+    is_tolerable,
+    validation_counts,
+    why_no_retrain,
+)
 from sarship.evaluation.scoring import score_chips
-from sarship.evaluation.verdict import Evidence, Limit, Verdict
-from sarship.scores import excess_calibration_error, mean_macro_f1
+from sarship.evaluation.verdict import (
+    Evidence,
+    Limit,
+    Verdict,
+    describe_settings,
+    gate_settings,
+    unusual_settings,
+)
+from sarship.scores import excess_calibration_error
 from sarship.settings.schema import Params
 from sarship.store import read_chips
 from sarship.training.record import TrainingRecord, read_seen
@@ -36,6 +51,7 @@ from sarship_models.chip import RADIOMETRIES, has_size
 from sarship_models.predictor import Predictor
 
 MIN_SHIPS = 10
+LATENCY = "latency in ms on this CPU"
 # A GPU's and a CPU's probabilities differ by less than this; a broken model's by far more.
 MAX_RELOAD_GAP = 0.01
 
@@ -45,10 +61,11 @@ class Contender:
     predictor: Predictor
     record: TrainingRecord
     seen: pd.DataFrame
+    version: int
 
     @classmethod
-    def load(cls, folder: Path) -> "Contender":
-        return cls(Predictor.load(folder), TrainingRecord.read(folder), read_seen(folder))
+    def load(cls, folder: Path, version: int) -> "Contender":
+        return cls(Predictor.load(folder), TrainingRecord.read(folder), read_seen(folder), version)
 
     @property
     def classes(self) -> list[str]:
@@ -63,12 +80,42 @@ class Court:
     store: Path
     evaluation: Path
     params: Params
+    _scored: dict[tuple[int, str], np.ndarray] = field(default_factory=dict)
 
     def side(self, name: str) -> pd.DataFrame:
         return used(self.table).query("side == @name")
 
     def score(self, model: Contender, chips: pd.DataFrame, classes: list[str]) -> np.ndarray:
-        return among(score_chips(model.predictor, self.store, chips)[0], model.classes, classes)
+        """Each held-out chip goes through a model once."""
+        new = chips[[(model.version, each) not in self._scored for each in chips["chip_id"]]]
+        answers = score_chips(model.predictor, self.store, new)[0].swapaxes(0, 1)
+        self._scored.update(
+            zip(((model.version, each) for each in new["chip_id"]), answers, strict=True)
+        )
+        own = np.stack([self._scored[model.version, each] for each in chips["chip_id"]], axis=1)
+        return among(own, model.classes, classes)
+
+    def fair_chips(self, side: str, challenger: Contender, rival: Contender | None) -> pd.DataFrame:
+        """The chips of classes that both models know, whose ships neither has learnt from."""
+        seen = pd.concat([model.seen for model in (challenger, rival) if model])
+        fair = unseen(self.table, seen if side == "test" else seen.query("side == 'train'"))
+        if rival:
+            fair &= self.table["task_class"].isin(shared_classes(challenger, rival))
+            fair &= means_the_same(self.table, rival.record.task)
+        chips = self.side(side)
+        return chips[fair[chips.index]]
+
+    def gain(
+        self,
+        challenger: Contender,
+        rival: Contender,
+        chips: pd.DataFrame,
+        alpha: float = USUAL_ALPHA,
+    ) -> Difference:
+        classes = shared_classes(challenger, rival)
+        said = np.stack([self.score(m, chips, classes).argmax(axis=2) for m in (rival, challenger)])
+        ships, actual = chips["ship"].to_numpy(), class_numbers(chips, classes)
+        return gain_in_macro_f1("macro-F1", ships, actual, said, classes, alpha)
 
     def evidence(self, chips: pd.DataFrame, classes: list[str], own: list[str]) -> Evidence:
         """The evaluation's models and baselines, which know the classes `own`."""
@@ -79,68 +126,122 @@ class Court:
         return Evidence(chips, classes, probabilities)
 
 
-def judge(
-    court: Court, challenger: Contender, champion: Contender | None, name: str
-) -> tuple[Verdict, Evidence]:
-    """`name` is the challenger's in the evaluation."""
-    verdict = Verdict(outcome="refused", reasons=[])
-    test, classes = court.side("test"), challenger.classes
-    fresh = court.score(challenger, test, classes)
-    own_evidence = court.evidence(test, classes, classes)
-    verdict.limits = _limits(court, challenger, fresh, own_evidence.probabilities[name])
-    vetoes = [
-        f"Its {limit.name} is {limit.value:.3g}, past the limit of {limit.limit:g}."
-        for limit in verdict.limits
-        if not limit.passed
-    ]
+def shared_classes(challenger: Contender, rival: Contender | None) -> list[str]:
+    return [name for name in challenger.classes if rival is None or name in rival.classes]
 
-    fair = unseen(court.table, challenger.seen)
-    if champion:
-        classes = [each for each in classes if each in champion.classes]
-        comparable = court.table["task_class"].isin(classes)
-        comparable &= means_the_same(court.table, champion.record.task)
-        fair &= comparable & unseen(court.table, champion.seen)
-        if changed := sorted({*challenger.classes} ^ {*champion.classes}):
-            verdict.notes.append(
-                f"Not compared, as only one model knows them: {', '.join(changed)}."
-            )
-    chips = newest(test[fair[test.index]], court.params.gate.newest_scenes)
+
+def open_verdict(params: Params) -> Verdict:
+    """A refusal that awaits its reasons, with the settings on record."""
+    verdict = Verdict(outcome="refused", reasons=[], settings=gate_settings(params))
+    unusual = unusual_settings(verdict.settings)
+    unusual.pop("gate.mode", None)
+    if unusual:
+        verdict.notes.append(f"The gate is not at its defaults ({describe_settings(unusual)}).")
+    return verdict
+
+
+def judge(
+    court: Court, challenger: Contender, champion: Contender | None, best: Contender | None = None
+) -> tuple[Verdict, Evidence]:
+    """`best` is an earlier champion that scored higher than today's, if there is one."""
+    gate, name = court.params.gate, challenger.record.model_name
+    verdict, classes = open_verdict(court.params), shared_classes(challenger, champion)
+    own_evidence = court.evidence(court.side("test"), challenger.classes, challenger.classes)
+    verdict.limits = _limits(court, challenger, own_evidence.probabilities[name])
+    failed = [limit for limit in verdict.limits if not limit.passed]
+    vetoes = [
+        f"Its {each.name} is {each.value:.3g}, past the limit of {each.limit:g}." for each in failed
+    ]
+    verdict.may_pass = [limit.name for limit in failed] == [LATENCY]
+    _choose_policy(verdict, challenger, champion, gate.retrain_tolerance)
+
+    chips = newest(court.fair_chips("test", challenger, champion), gate.newest_scenes)
     if obstacle := _obstacle(court, challenger, champion, chips, classes):
         verdict.reasons = [f"No fair comparison exists: {obstacle}.", *vetoes]
         return verdict, own_evidence
-
     evidence = court.evidence(chips, classes, challenger.classes)
-    rows = test.index.get_indexer(chips.index)
-    evidence.probabilities[name] = among(fresh[:, rows], challenger.classes, classes)
+    evidence.probabilities[name] = court.score(challenger, chips, classes)
     if champion:
         evidence.probabilities[CHAMPION] = court.score(champion, chips, classes)
-        validation = court.side("validation")
-        trained_on = pd.concat([challenger.seen, champion.seen]).query("side == 'train'")
-        validation = validation[(comparable & unseen(court.table, trained_on))[validation.index]]
-        if loss := _loses_on_validation(court, challenger, champion, validation, classes, verdict):
+        if loss := _loses_on_validation(court, challenger, champion, verdict):
             verdict.reasons = [loss, *vetoes]
             return verdict, evidence
 
-    incumbent = evidence.probabilities[CHAMPION if champion else MAJORITY]
     trial = Trial(
         classes,
         chips["ship"].to_numpy(),
         sensor_modes(chips).to_numpy(),
         class_numbers(chips, classes),
-        incumbent.argmax(axis=2),
+        evidence.probabilities[CHAMPION if champion else MAJORITY].argmax(axis=2),
         evidence.probabilities[name].argmax(axis=2),
     )
-    verdict.comparison = compare(trial, court.params.split.min_test_ships)
-    won, verdict.reasons = read_comparison(
-        verdict.comparison, court.params.gate.alpha, champion is None
-    )
+    is_retrain = verdict.policy == "retrain"
+    alpha = VETO_ALPHA if is_retrain else gate.alpha
+    verdict.comparison = compare(trial, court.params.split.min_test_ships, alpha)
+    verdict.tested_on = describe_ships(chips["ship"])
+    verdict.notes += filter(None, [identity_caveat(chips)])
+    tested_on = describe_ships(chips["ship"], "unseen")
+    if is_retrain:
+        rivals = [model for model in (champion, best) if model]
+        won, reasons = _judge_retrain(court, challenger, rivals, verdict, tested_on)
+    else:
+        won, reasons = read_comparison(verdict.comparison, alpha, champion is None, tested_on)
     verdict.size_only = gain = _against_size_only(evidence, name)
     if gain and gain.veto:
-        vetoes.append(f"With AIS size it is worse than the size alone: {gain.in_points()}.")
-    verdict.reasons = vetoes + verdict.reasons
+        # Refusing a retrain for this would keep a champion that has the same fault.
+        gain.veto = not is_retrain
+        said = vetoes if gain.veto else verdict.notes
+        said.append(f"With AIS size it is worse than the size alone: {gain.in_points()}.")
+    verdict.reasons = vetoes + reasons
     if won and not vetoes:
-        verdict.outcome = "held" if court.params.gate.mode == "review" else "promoted"
+        verdict.outcome = "held" if gate.mode == "review" else "promoted"
     return verdict, evidence
+
+
+def _choose_policy(
+    verdict: Verdict, challenger: Contender, champion: Contender | None, tolerance: float | None
+) -> None:
+    if champion is None:
+        verdict.policy = "first model"
+        return
+    if changed := sorted({*challenger.classes} ^ {*champion.classes}):
+        verdict.notes.append(f"Not compared, as only one model knows them: {', '.join(changed)}.")
+    cause = why_no_retrain(challenger.record, champion.record)
+    if not cause and {*champion.classes} - {*challenger.classes}:
+        cause = "it lacks a class that the champion knows"
+    if cause:
+        verdict.notes.append(f"It needs a clear win, because {cause}.")
+    elif tolerance is not None:
+        verdict.policy = "retrain"
+
+
+def _judge_retrain(
+    court: Court, challenger: Contender, rivals: list[Contender], verdict: Verdict, tested_on: str
+) -> tuple[bool, list[str]]:
+    """The first of `rivals` is the champion."""
+    gate, comparison = court.params.gate, verdict.comparison
+    assert comparison and gate.retrain_tolerance is not None
+    losses = _slice_losses(comparison)
+    if is_clear_loss(comparison.overall):
+        margin = _margin(comparison.overall, tested_on)
+        return False, [*losses, f"It is clearly worse than the champion: {margin}."]
+    scores, won = [], not losses
+    for rival in rivals:
+        counts = validation_counts(challenger.record, rival.record)
+        sides = ["test", "validation"] if counts else ["test"]
+        chips = pd.concat(court.fair_chips(side, challenger, rival) for side in sides)
+        if (chips := newest(chips, gate.newest_scenes)).empty:
+            continue
+        verdict.retrain_gains[rival.version] = gain = court.gain(challenger, rival, chips)
+        won &= is_tolerable(gain.gain, gate.retrain_tolerance)
+        who = "the champion" if rival is rivals[0] else f"version {rival.version}, the best so far"
+        ships = f"{describe_ships(chips['ship'], 'unseen')} ({' and '.join(sides)})"
+        scores.append(f"Against {who}: {_margin(gain, ships)}.")
+    rule = (
+        "It is the champion's recipe on changed data, which is promoted unless it scores over "
+        f"{100 * gate.retrain_tolerance:.1f} points lower."
+    )
+    return won, [*losses, rule, *scores]
 
 
 def _against_size_only(evidence: Evidence, name: str) -> Difference | None:
@@ -151,8 +252,8 @@ def _against_size_only(evidence: Evidence, name: str) -> Difference | None:
         return None
     both = np.stack([evidence.probabilities[each][:1, known] for each in (SIZE_ONLY, name)])
     ships, actual = chips["ship"].to_numpy(), class_numbers(chips, classes)
-    gain = gain_in_macro_f1(SIZE_ONLY, ships, actual, both.argmax(axis=3), classes)
-    gain.veto = gain.p_no_loss <= VETO_ALPHA
+    gain = gain_in_macro_f1(SIZE_ONLY, ships, actual, both.argmax(axis=3), classes, VETO_ALPHA)
+    gain.veto = is_clear_loss(gain)
     return gain
 
 
@@ -172,44 +273,44 @@ def _obstacle(
         if len(classes) < 2:
             return "the two models share fewer than two classes"
     where = " in dated scenes (`gate.newest_scenes`)" if court.params.gate.newest_scenes else ""
-    if (ships := chips["ship"].nunique()) < MIN_SHIPS:
-        return f"only {ships} test ships{where} were never trained on, and {MIN_SHIPS} are needed"
+    if chips["ship"].nunique() < MIN_SHIPS:
+        ships = describe_ships(chips["ship"], "test")
+        return f"only {ships}{where} were never trained on, and {MIN_SHIPS} are needed"
     if chips["task_class"].nunique() < 2:
-        return f"the unseen test ships{where} are all of one class"
+        return f"the unseen test chips{where} are all of one class"
     return ""
 
 
 def _loses_on_validation(
-    court: Court,
-    challenger: Contender,
-    champion: Contender,
-    chips: pd.DataFrame,
-    classes: list[str],
-    verdict: Verdict,
+    court: Court, challenger: Contender, champion: Contender, verdict: Verdict
 ) -> str:
-    """Spares the test ships a challenger that is unlikely to be better."""
-    if chips.empty:
+    """Spares the test ships a challenger that is unlikely to pass."""
+    if (chips := court.fair_chips("validation", challenger, champion)).empty:
         return "No fair comparison exists: the champion trained on every validation ship."
-    ours, theirs = (
-        mean_macro_f1(class_numbers(chips, classes), court.score(model, chips, classes))
-        for model in (challenger, champion)
-    )
-    verdict.validation = {"challenger": ours, "champion": theirs}
-    if ours > theirs:
+    verdict.validation = gain = court.gain(challenger, champion, chips, VETO_ALPHA)
+    gain.veto = is_clear_loss(gain) if verdict.policy == "retrain" else gain.gain <= 0
+    if not gain.veto:
         return ""
     return (
-        f"It is no better on validation (macro-F1 {ours:.3f} against the champion's "
-        f"{theirs:.3f}), so it was not put to the test ships."
+        f"It is no better on validation ({_margin(gain, describe_ships(chips['ship']))}), so it "
+        "was not put to the test ships."
     )
 
 
-def read_comparison(comparison: Comparison, alpha: float, first: bool) -> tuple[bool, list[str]]:
+def _margin(difference: Difference, ships: str) -> str:
+    scores = f"macro-F1 {difference.challenger:.3f} against {difference.incumbent:.3f}"
+    return f"{scores} on {ships}, {difference.in_points()}"
+
+
+def _slice_losses(comparison: Comparison) -> list[str]:
+    return [f"It loses on {s.name}: {s.in_points()}." for s in comparison.slices if s.veto]
+
+
+def read_comparison(
+    comparison: Comparison, alpha: float, first: bool, tested_on: str = "the test ships"
+) -> tuple[bool, list[str]]:
     overall = comparison.overall
-    rival = "the majority class" if first else "the champion"
-    margin = (
-        f"macro-F1 {overall.challenger:.3f} against {overall.incumbent:.3f} on {overall.ships} "
-        f"unseen ships, {overall.in_points()}"
-    )
+    rival, margin = "the majority class" if first else "the champion", _margin(overall, tested_on)
     if first:
         # The majority class is unbeatable on its own class, so no slice can veto.
         for each in comparison.slices:
@@ -218,15 +319,13 @@ def read_comparison(comparison: Comparison, alpha: float, first: bool) -> tuple[
         if overall.p_no_gain <= alpha < comparison.balanced_accuracy.p_no_gain:
             recall = comparison.balanced_accuracy.in_points()
             return False, [f"It does not clearly beat {rival} on balanced accuracy: {recall}."]
-    vetoes = [f"It loses on {s.name}: {s.in_points()}." for s in comparison.slices if s.veto]
     beats = "beats" if overall.p_no_gain <= alpha else "does not clearly beat"
-    return comparison.wins(alpha), [*vetoes, f"It {beats} {rival}: {margin}."]
+    return comparison.wins(alpha), [*_slice_losses(comparison), f"It {beats} {rival}: {margin}."]
 
 
-def _limits(
-    court: Court, model: Contender, fresh: np.ndarray, evaluated: np.ndarray
-) -> list[Limit]:
+def _limits(court: Court, model: Contender, evaluated: np.ndarray) -> list[Limit]:
     gate, chips = court.params.gate, court.side("test")
+    fresh = court.score(model, chips, model.classes)
     gap = np.abs(fresh - evaluated).max()
     correct = fresh.argmax(axis=2) == class_numbers(chips, model.classes)
     calibration = max(map(excess_calibration_error, fresh.max(axis=2), correct))
@@ -240,5 +339,5 @@ def _limits(
     return [
         Limit(name="gap from its evaluation after reloading", value=gap, limit=MAX_RELOAD_GAP),
         Limit(name="excess calibration error", value=calibration, limit=gate.max_calibration_error),
-        Limit(name="latency in ms on this CPU", value=latency_ms, limit=gate.max_latency_ms),
+        Limit(name=LATENCY, value=latency_ms, limit=gate.max_latency_ms),
     ]

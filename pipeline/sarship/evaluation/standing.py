@@ -23,6 +23,7 @@ class Standing(BaseModel):
             text = f"{who} was {self.verdict}. {self.reason}"
         else:
             text = f"nothing new to judge; {who} stands as: {self.place}."
+            text += f" {self.reason}" if self.place == "refused" else ""
         if self.place == "held":
             text += f" Approve it with `sarship registry approve {self.name}`."
         return text
@@ -34,9 +35,13 @@ _STANDINGS = TypeAdapter(dict[str, Standing])
 def write_standings(project: Project, standings: dict[str, Standing]) -> None:
     project.reports.mkdir(exist_ok=True)
     (project.reports / "verdicts.json").write_bytes(_STANDINGS.dump_json(standings, indent=2))
-    # Changes only when a champion does, so that later stages can depend on it.
-    champions = {each.name: each.champion for each in standings.values()}
-    (project.root / "outputs/champions.json").write_text(json.dumps(champions, indent=2))
+    write_champions(project, {each.name: each.champion for each in standings.values()})
+
+
+def write_champions(project: Project, champions: dict[str, int | None]) -> None:
+    """The file changes only when a champion does, so that later stages can depend on it."""
+    text = json.dumps(champions, indent=2, sort_keys=True)
+    (project.root / "outputs/champions.json").write_text(text)
 
 
 def read_standings(project: Project) -> dict[str, Standing]:

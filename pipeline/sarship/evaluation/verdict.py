@@ -1,13 +1,14 @@
 """What the gate decided about one model, and on what evidence."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
 from sarship.evaluation.comparison import Comparison, Difference
+from sarship.settings.schema import Params
 
 Outcome = Literal["promoted", "held", "refused"]
 
@@ -26,10 +27,34 @@ class Verdict(BaseModel):
     outcome: Outcome
     reasons: list[str]
     notes: list[str] = []
-    validation: dict[str, float] = {}  # macro-F1 of the challenger and the champion
+    policy: Literal["first model", "clear win", "retrain"] = "clear win"
+    settings: dict[str, Any] = {}  # the gate's, as they were
+    tested_on: str = ""
+    may_pass: bool = False  # a refusal's cause may be gone at the next run, with nothing changed
+    # A retrain's gains over the champion and the best champion so far, by their versions.
+    retrain_gains: dict[int, Difference] = {}
+    validation: Difference | None = None  # over the champion
     comparison: Comparison | None = None  # with the champion, or the majority class
     size_only: Difference | None = None  # with AIS size, over the baseline that has nothing else
     limits: list[Limit] = []
+
+    def settings_text(self) -> str:
+        return describe_settings(self.settings)
+
+
+def gate_settings(params: Params) -> dict[str, Any]:
+    """Every setting that a verdict depends on, by its key in params.yaml."""
+    own = {f"gate.{key}": value for key, value in params.gate.model_dump().items()}
+    return own | {"split.min_test_ships": params.split.min_test_ships}
+
+
+def unusual_settings(settings: dict[str, Any]) -> dict[str, Any]:
+    usual = gate_settings(Params.model_construct(tasks={}, models={}))
+    return {key: value for key, value in settings.items() if value != usual.get(key, value)}
+
+
+def describe_settings(settings: dict[str, Any]) -> str:
+    return ", ".join(f"{key}: {'null' if v is None else v}" for key, v in settings.items())
 
 
 @dataclass(frozen=True)

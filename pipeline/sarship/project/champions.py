@@ -122,7 +122,7 @@ def _champions(project: Project | None, scratch: Path) -> Iterator[StoredModel]:
     from sarship.registry.tracking import CHAMPION, connect
 
     with connect(project) as registry:
-        tasks = read_params(project.params).tasks if project else registry.names()
+        tasks = (project and read_params(project.params).tasks) or registry.names()
         for name in [
             registered_name(task, simulated) for task in tasks for simulated in (False, True)
         ]:

@@ -13,8 +13,13 @@ from dvc.stage.exceptions import StageCmdFailedError
 from filelock import FileLock, Timeout
 
 from sarship.layout import Project
+from sarship.places import address_in
 from sarship.project.links import refresh_links, refuse_linked_data
+from sarship.project.pinned_data import restore_or_report
+from sarship.project.upgrade import move_out_of_cache
 from sarship.settings.file import read_params, update_params
+from sarship.settings.schema import Params
+from sarship.snapshot import commit, commit_edits
 from sarship_models.errors import SarshipError, Unavailable
 
 log = logging.getLogger(__name__)
@@ -42,14 +47,45 @@ def is_free(project: Project) -> bool:
         return False
 
 
-def prepare(project: Project) -> None:
-    """Check the settings, link the code, and write in the tasks if there are none."""
+def prepare(project: Project) -> str:
+    """Check the settings, link the code, pin data/, and write in the tasks if there are none.
+
+    The result says which pinned files are gone, if any are.
+    """
     params = read_params(project.params)
     refresh_links(project)
-    project.data.mkdir(exist_ok=True)
+    move_out_of_cache(project)
     project.imported_split("any").parent.mkdir(exist_ok=True)
-    if params.tasks:
-        return
+    commit_edits(project)
+    vanished = check_data(project)
+    pin_data(project, "Pin data/", vanished)
+    if not params.tasks:
+        _write_tasks(project, params)
+    return vanished
+
+
+def check_data(project: Project) -> str:
+    """Call this before adding to data/ or pinning it."""
+    project.state.mkdir(exist_ok=True)
+    if project.data.is_symlink() and not project.data.exists():
+        raise SarshipError(
+            f"{project.data} links to {project.data.readlink()}, which is not there."
+        )
+    project.data.mkdir(exist_ok=True)
+    remote = address_in("SARSHIP_REMOTE", project)
+    with dvc_repo(project, remote and f"{remote}/dvc") as repo:
+        if vanished := restore_or_report(project, repo):
+            log.warning("%s", vanished)
+    return vanished
+
+
+def pin_data(project: Project, subject: str, vanished: str = "") -> None:
+    """Committed at once: checking out the older pin would delete the newer raw files."""
+    reproduce(project, "data.dvc")
+    commit(project, f"{subject}\n\n{vanished}", "data.dvc")
+
+
+def _write_tasks(project: Project, params: Params) -> None:
     from sarship.dataset.match import validated_chips
     from sarship.dataset.tasks import supported_tasks
     from sarship.quality.verdict import QualityVerdict
@@ -61,6 +97,7 @@ def prepare(project: Project) -> None:
     chips, kept = validated_chips(project)
     tasks = supported_tasks(chips[kept], params)
     update_params(project.params, {"tasks": tasks})
+    commit(project, "Write in the tasks that data/ supports", "params.yaml")
     log.info("Wrote the tasks that data/ supports into params.yaml: %s.", ", ".join(tasks))
 
 

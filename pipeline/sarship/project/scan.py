@@ -9,12 +9,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from sarship.ais.matching import match_to_spools
+from sarship.ais.association import match_to_spools, status_reasons
 from sarship.dataset.identity import with_usable_sizes
 from sarship.dataset.labels import classes_of
 from sarship.dataset.vessels import read_register, with_register
 from sarship.layout import Project
 from sarship.project.champions import NoModel, StoredModel, best_fit, candidates
+from sarship.project.unfamiliar import unfamiliar_batch
 from sarship.reports.page import write_page
 from sarship.reports.scan import scan_page
 from sarship.scenes.facts import SceneFacts, file_name
@@ -28,7 +29,7 @@ from sarship.sources.cache import Cache
 from sarship.sources.shards import merge_shards
 from sarship.store import read_chips
 from sarship.tables.writing import write_table
-from sarship.training.record import TrainingRecord
+from sarship.training.record import TrainingRecord, read_seen
 
 log = logging.getLogger(__name__)
 UNCLASSIFIED = {
@@ -44,6 +45,7 @@ class Scanned:
     name: str
     table: pd.DataFrame
     page: str
+    warnings: list[str]  # why its statuses or its classes cannot be relied on
 
 
 def scan(
@@ -94,6 +96,8 @@ def _write(
 ) -> None:
     scanned = _finish(folder, detections, models, register)
     write_page(into / "scan.html", scanned.page)
+    if scanned.warnings:
+        (into / "warnings.txt").write_text("\n".join(scanned.warnings) + "\n", "utf-8")
     for name in ("detections.csv", "detections.geojson"):
         write_table(scanned.table, into / name)
 
@@ -111,9 +115,12 @@ def _finish(
             mmsi=table["mmsi"], label=table["ais_type"].fillna("")
         )
         chips = with_register(chips, register)
+        warnings = status_reasons(table)
         try:
             model, problems = best_fit(models, chips, store.folder)
             answers = _classify(model, chips[problems == ""], store.folder)
+            batch = chips, store.folder, answers["unfamiliar"], read_seen(model.folder)
+            warnings += filter(None, [unfamiliar_batch(model.predictor, *batch)])
             notes = [f"Classified with {model}."]
         except NoModel as error:
             answers = pd.DataFrame(index=chips.index, columns=list(UNCLASSIFIED)).astype(
@@ -123,9 +130,11 @@ def _finish(
             notes = [f"Not classified. {error}"]
         table = table.assign(chip_id=table["detection_id"]).join(answers)
         table["type_mismatch"] = table["type_mismatch"].eq(True)
-        page = scan_page(folder, table, chips, store.folder, notes)
+        page = scan_page(folder, table, chips, store.folder, warnings, notes)
+    for warning in warnings:
+        log.warning("%s: %s", name, warning)
     log.info("%s: %s. %s", name, tally(table), " ".join([*SceneFacts.read(folder).notes, *notes]))
-    return Scanned(name, table.drop(columns="pixel_m"), page)
+    return Scanned(name, table.drop(columns="pixel_m"), page, warnings)
 
 
 def _classify(model: StoredModel, chips: pd.DataFrame, store: Path) -> pd.DataFrame:

@@ -6,7 +6,7 @@ then applied, then marked finished, so that after a kill the next caller can app
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Any, Literal
 
 from mlflow.entities import ViewType
 from pydantic import BaseModel, Field
@@ -34,6 +34,12 @@ class Event(BaseModel):
     data_hash: str = ""
     commit: str = ""
     numbers: dict[str, float] = {}
+    tested_on: str = ""
+    policy: str = ""
+    settings: dict[str, Any] = {}  # the gate's
+    held_out_hash: str = ""
+    may_pass: bool = False  # see `Verdict`
+    best_version: int | None = None  # of this one and the champions before it, for a retrain
 
 
 @dataclass(frozen=True)
@@ -108,3 +114,19 @@ def standing(events: list[Event], champion: int | None) -> dict[int, str]:
         if event.action == "held" and event.champion_before != champion:
             places[event.version] = "outdated"
     return places | ({champion: CHAMPION} if champion else {})
+
+
+def best_version(events: list[Event], champion: int | None) -> int | None:
+    """The best of the champion and those that it replaced as a retrain. A person's choice,
+    by a rollback or by force, makes a fresh start."""
+    own = [event for event in events if event.version == champion]
+    verdicts = [event for event in own if event.action in VERDICTS]
+    if not verdicts or own[-1].action == "rolled back" or verdicts[-1].action == "refused":
+        return champion
+    best = verdicts[-1].best_version
+    return best if best and standing(events, champion)[best] == "former champion" else champion
+
+
+def was_restored(events: list[Event]) -> bool:
+    """Whether the champion is one because of a rollback."""
+    return [event.action for event in events if event.action in CROWNINGS][-1:] == ["rolled back"]

@@ -1,8 +1,10 @@
 """A project's own mlflow.db, kept usable when MLflow is upgraded or the project is moved."""
 
+import shutil
 import sqlite3
 import subprocess
 import sys
+import tempfile
 import zlib
 from contextlib import closing
 from pathlib import Path
@@ -21,30 +23,49 @@ PATH_COLUMNS = {
 }
 
 
-def open_own_store(root: Path, uri: str) -> mlflow.MlflowClient:
+def open_own_store(root: Path) -> mlflow.MlflowClient:
     """The file notes which MLflow last opened it, since another may need it migrated."""
     path, release = root / "mlflow.db", zlib.crc32(mlflow.__version__.encode()) >> 1
     with FileLock(root / "mlflow.db.lock"), closing(sqlite3.connect(path, timeout=30)) as database:
-        (noted,) = database.execute("PRAGMA user_version").fetchone()
-        if noted != release and path.stat().st_size:
-            _migrate(database, path, uri)
-        client = mlflow.MlflowClient()
-        if noted != release:
-            database.execute(f"PRAGMA user_version = {release}")
+        if database.execute("PRAGMA user_version").fetchone() != (release,):
+            # On a copy, which replaces the store in one transaction, so that Ctrl-C harms nothing.
+            with (
+                tempfile.TemporaryDirectory(prefix="mlflow.db.", dir=root) as scratch,
+                closing(sqlite3.connect(_up_to_date(database, path, Path(scratch)))) as ready,
+            ):
+                ready.execute(f"PRAGMA user_version = {release}")
+                ready.backup(database)
         _follow_move(database, root)
-    return client
+        return mlflow.MlflowClient()
 
 
-def _migrate(database: sqlite3.Connection, path: Path, uri: str) -> None:
-    if not (backup := path.with_name(f"{path.name}.before-{mlflow.__version__}")).exists():
-        with closing(sqlite3.connect(backup)) as copy:
-            database.backup(copy)
+def _up_to_date(database: sqlite3.Connection, path: Path, scratch: Path) -> Path:
+    """A file with the store's contents in this MLflow's schema."""
+    uri = f"sqlite:///{(copy := scratch / 'copy.db')}"
+    if not _holds_runs(database):  # it is new, or its making was cut short
+        mlflow.MlflowClient(uri, uri).search_experiments(max_results=1)
+        return copy
+    backup = path.with_name(f"{path.name}.before-{mlflow.__version__}")
+    with closing(sqlite3.connect(copy)) as target:
+        database.backup(target)
+    if not backup.exists():
+        Path(shutil.copyfile(copy, scratch / "backup.db")).replace(backup)
     command = [sys.executable, "-m", "mlflow", "db", "upgrade", uri]
     if subprocess.run(command, capture_output=True).returncode:
         raise SarshipError(
             f"MLflow {mlflow.__version__} cannot migrate {path}, so a newer one may have made "
-            f"it. Upgrade MLflow. {backup.name} is the store as it was."
+            "it. Upgrade MLflow. The store is unchanged."
         )
+    return copy
+
+
+def _holds_runs(database: sqlite3.Connection) -> bool:
+    tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
+    return any(
+        database.execute(f"SELECT count(*) FROM {table}").fetchone()[0] > least
+        for table, least in (("runs", 0), ("registered_models", 0), ("experiments", 1))
+        if table in tables
+    )
 
 
 def _follow_move(database: sqlite3.Connection, root: Path) -> None:

@@ -1,6 +1,7 @@
 """The promote stage. Each step first looks for its own result, so a rerun or a kill is safe."""
 
 import logging
+import os
 import tempfile
 from pathlib import Path
 
@@ -9,12 +10,16 @@ from mlflow.entities import Run
 
 from sarship.dataset.split import SplitSummary, read_split, used
 from sarship.evaluation.choice import choose_challenger
+from sarship.evaluation.fairness import held_out_hash
 from sarship.evaluation.results import read_metrics
-from sarship.evaluation.standing import Standing, write_standings
+from sarship.evaluation.retraining import best_so_far
+from sarship.evaluation.standing import Standing, write_champions, write_standings
+from sarship.evaluation.verdict import gate_settings
 from sarship.layout import MODEL_FILES, Project, registered_name
-from sarship.registry.history import Event, History, standing
-from sarship.registry.review import REVIEW, save_review
+from sarship.registry.history import VERDICTS, Event, History, best_version, standing, was_restored
+from sarship.registry.review import REVIEW, find_version, save_review
 from sarship.registry.runs import ensure_run, ensure_version
+from sarship.registry.todays_score import update_todays_score
 from sarship.registry.tracking import CHAMPION, Registry, connect, registry_lock
 from sarship.settings.schema import Params
 from sarship.sources.detected import scene_shards
@@ -26,7 +31,15 @@ MAX_DESCRIPTION_LETTERS = 5000  # MLflow's column; PostgreSQL enforces it
 
 
 def promote(project: Project, params: Params) -> None:
-    with registry_lock(project), connect(project) as registry:
+    if "DVC_EXP_BASELINE_REV" in os.environ:
+        log.info("This is a DVC experiment, so nothing is registered or judged.")
+        with connect(project) as registry:
+            names = [
+                name for name in registry.names() if name.removesuffix("-simulated") in params.tasks
+            ]
+            write_champions(project, {name: registry.aliases(name).get(CHAMPION) for name in names})
+        return
+    with registry_lock(project), connect(project, writing=True) as registry:
         standings = {task: _promote_task(registry, project, params, task) for task in params.tasks}
     write_standings(project, {task: each for task, each in standings.items() if each})
     # A project that starts from scenes has them to scan while its labels accumulate.
@@ -62,39 +75,70 @@ def _promote_task(
     history = History(registry, name)
     history.apply_pending()
     runs = {m: ensure_run(registry, project, params, name, r) for m, r in records.items()}
-    validation = used(read_split(project.split(task))).query("side == 'validation'")
-    best = records[
-        choose_challenger(project.evaluation(task), validation, summary.classes, list(records))
-    ]
+    table = read_split(project.split(task))
+    validation, held_out = used(table).query("side == 'validation'"), held_out_hash(table)
+    chosen = choose_challenger(project.evaluation(task), validation, summary.classes, list(records))
 
-    earlier = _earlier_verdict(history, best)
-    event = earlier or _judge(registry, project, params, history, best, runs[best.model_name])
-    champion = registry.aliases(name).get(CHAMPION)
-    place = standing(history.events(), champion)[event.version]
-    result = Standing(
-        name=name,
+    results: list[Standing] = []
+    for model in _challengers(history, records, chosen):
+        earlier, is_due = _earlier_verdict(history, records[model], params, held_out)
+        event = earlier
+        if is_due or event is None:
+            event = _judge(
+                registry, project, params, history, records[model], runs[model], held_out, earlier
+            )
+        results.append(_standing(history, event, is_new=event is not earlier))
+        log.info("%s: %s", name, results[-1].sentence())
+        if results[-1].place in (CHAMPION, "held"):
+            break
+    result = next((each for each in results[::-1] if each.is_new), results[-1])
+    save_review(registry, find_version(registry, name, result.version), project.review(task))
+    update_todays_score(registry, project, name)
+    return result
+
+
+def _challengers(history: History, records: dict[str, TrainingRecord], chosen: str) -> list[str]:
+    """The chosen model, then the champion's own: its retrain must not wait behind a loser."""
+    if (champion := history.registry.aliases(history.name).get(CHAMPION)) is None:
+        return [chosen]
+    tags = find_version(history.registry, history.name, champion).tags
+    own = records.get(tags.get("model", ""))
+    if own and own.model_name != chosen and own.fingerprint != tags["fingerprint"]:
+        return [chosen, own.model_name]
+    return [chosen]
+
+
+def _standing(history: History, event: Event, is_new: bool) -> Standing:
+    champion = history.registry.aliases(history.name).get(CHAMPION)
+    return Standing(
+        name=history.name,
         champion=champion,
         version=event.version,
         model=event.model,
         verdict=event.action,
-        place=place,
+        place=standing(history.events(), champion)[event.version],
         reason=event.reason,
-        is_new=earlier is None,
+        is_new=is_new,
     )
-    for version in registry.versions(name, f"tags.fingerprint = '{event.fingerprint}'"):
-        save_review(registry, version, project.review(task))
-    log.info("%s: %s", name, result.sentence())
-    return result
 
 
-def _earlier_verdict(history: History, record: TrainingRecord) -> Event | None:
-    """A GPU gives slightly other weights each time, so the same recipe is the same model."""
-    same = (
-        event
-        for event in history.events()
-        if record.fingerprint == event.fingerprint or record.recipe_hash == event.recipe_hash
-    )
-    return next(same, None)
+def _earlier_verdict(
+    history: History, record: TrainingRecord, params: Params, held_out: str
+) -> tuple[Event | None, bool]:
+    """The last verdict on this model, and whether what it rested on has changed since."""
+    events, champion = history.events(), history.registry.aliases(history.name).get(CHAMPION)
+    places = standing(events, champion)
+    for event in reversed([each for each in events if each.action in VERDICTS]):
+        place = places[event.version]
+        # A GPU gives slightly other weights each time, and that must not undo a person's no.
+        if place in ("rolled back", "rejected") and event.recipe_hash == record.recipe_hash:
+            return event, False
+        if event.fingerprint == record.fingerprint:
+            changed = (event.settings, event.champion_before) != (gate_settings(params), champion)
+            if place == "refused":
+                return event, changed or event.may_pass or event.held_out_hash != held_out
+            return event, changed and place in ("held", "outdated")
+    return None, True
 
 
 def _judge(
@@ -104,6 +148,8 @@ def _judge(
     history: History,
     record: TrainingRecord,
     run: Run,
+    held_out: str,
+    earlier: Event | None,
 ) -> Event:
     # Imported late: a night with nothing new needs neither torch nor matplotlib.
     from sarship.registry.trial import try_version
@@ -111,15 +157,30 @@ def _judge(
 
     client, name, commit = registry.client, history.name, run.data.tags["commit"]
     version = ensure_version(registry, name, run)
-    case = try_version(registry, project, params, name, version, record, commit)
-    verdict, card = case.verdict, model_card(project, case)
+    events = history.events()
+    best = best_version(events, registry.aliases(name).get(CHAMPION))
+    case = try_version(registry, project, params, name, version, record, commit, best)
+    verdict = case.verdict
+    if verdict.policy == "retrain" and verdict.outcome == "promoted" and was_restored(events):
+        verdict.outcome = "held"
+        verdict.notes.append("A person rolled back the last champion, so a person decides this.")
+    grounds = verdict.settings, held_out, case.champion_version
+    if (
+        earlier
+        and earlier.may_pass
+        and verdict.may_pass
+        and grounds == (earlier.settings, earlier.held_out_hash, earlier.champion_before)
+    ):
+        return earlier  # the cause is still there, and the history has it already
+    card = model_card(project, case)
+    gains = {number: each.gain for number, each in verdict.retrain_gains.items()}
     facts = {
         "version": version,
         "champion_before": case.champion_version,
         "data_hash": record.data_hash,
         "commit": commit,
     }
-    client.log_dict(run.info.run_id, facts | verdict.model_dump(), "verdict.json")
+    client.log_dict(run.info.run_id, facts | verdict.model_dump(mode="json"), "verdict.json")
     client.log_text(run.info.run_id, model_review(project, case), REVIEW)
     client.log_text(run.info.run_id, card, "card.md")
     client.set_tag(run.info.run_id, "mlflow.note.content", card)
@@ -137,5 +198,11 @@ def _judge(
             data_hash=record.data_hash,
             commit=commit,
             numbers=overall.model_dump(exclude={"name", "judged", "veto"}) if overall else {},
+            tested_on=verdict.tested_on,
+            policy=verdict.policy,
+            settings=verdict.settings,
+            held_out_hash=held_out,
+            may_pass=verdict.may_pass,
+            best_version=best_so_far(version, gains) if gains else None,
         )
     )

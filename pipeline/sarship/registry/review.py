@@ -1,4 +1,4 @@
-"""What a person does with the registry: look, approve and roll back."""
+"""What a person does with the registry: look, approve, reject and roll back."""
 
 import tempfile
 from pathlib import Path
@@ -6,8 +6,10 @@ from pathlib import Path
 import pandas as pd
 from mlflow.entities.model_registry import ModelVersion
 
+from sarship.evaluation.verdict import describe_settings
 from sarship.layout import registered_name
 from sarship.registry.history import VERDICTS, Event, History, standing
+from sarship.registry.todays_score import todays_score
 from sarship.registry.tracking import CHALLENGER, CHAMPION, Registry
 from sarship_models.errors import SarshipError
 
@@ -21,6 +23,9 @@ LISTED = [
     "aliases",
     "macro_f1",
     "gain",
+    "tested_on",
+    "macro_f1_today",
+    "tested_on_today",
     "time",
     "data_hash",
     "commit",
@@ -33,6 +38,8 @@ LOGGED = [
     "champion_before",
     "by",
     "reason",
+    "policy",
+    "gate",
     "data_hash",
     "commit",
 ]
@@ -73,9 +80,12 @@ def versions_table(registry: Registry, names: list[str]) -> pd.DataFrame:
         events, aliases = History(registry, name).events(), registry.aliases(name)
         places = standing(events, aliases.get(CHAMPION))
         verdicts = {event.version: event for event in events if event.action in VERDICTS}
+        today = todays_score(registry, name)
         for version in registry.versions(name):
             number = int(version.version)
             numbers = verdicts[number].numbers if number in verdicts else {}
+            # Verdicts of the first release counted scenes and single chips among their ships.
+            count = f"{numbers['ships']:.0f} ships or scenes" if numbers else ""
             rows.append(
                 version.tags
                 | {
@@ -87,14 +97,23 @@ def versions_table(registry: Registry, names: list[str]) -> pd.DataFrame:
                     ),
                     "macro_f1": numbers.get("challenger"),
                     "gain": numbers.get("gain"),
+                    "tested_on": verdicts[number].tested_on or count if numbers else "",
                     "time": pd.Timestamp(version.creation_timestamp, unit="ms", tz="UTC"),
                 }
             )
-    return pd.DataFrame(rows, columns=LISTED).astype({"macro_f1": float, "gain": float})
+            if today and today.version == number:
+                rows[-1] |= {"macro_f1_today": today.macro_f1, "tested_on_today": today.tested_on}
+    return pd.DataFrame(rows, columns=LISTED).astype(
+        dict.fromkeys(("macro_f1", "gain", "macro_f1_today"), float) | {"tested_on_today": str}
+    )
 
 
 def history_table(registry: Registry, names: list[str]) -> pd.DataFrame:
-    rows = [{"name": name, **dict(e)} for name in names for e in History(registry, name).events()]
+    rows = [
+        {"name": name, **dict(e), "gate": describe_settings(e.settings)}
+        for name in names
+        for e in History(registry, name).events()
+    ]
     return pd.DataFrame(rows, columns=LOGGED).astype({"champion_before": "Int64"})
 
 
@@ -125,8 +144,12 @@ def approve(
     )
 
 
-def reject(registry: Registry, name: str, number: int, reason: str, by: str) -> Event:
-    history, champion, _ = _settled(registry, name)
+def reject(registry: Registry, name: str, number: int | None, reason: str, by: str) -> Event:
+    history, champion, places = _settled(registry, name)
+    held = [version for version, place in places.items() if place in ("held", "outdated")]
+    if (number := number or max(held, default=None)) not in held or number is None:
+        which = f"Version {number} of {name} is not" if number else f"No version of {name} is"
+        raise SarshipError(f"{which} waiting for approval. See `sarship registry list`.")
     return history.append(
         Event(action="rejected", version=number, champion_before=champion, reason=reason, by=by)
     )
@@ -134,7 +157,8 @@ def reject(registry: Registry, name: str, number: int, reason: str, by: str) -> 
 
 def waiting(registry: Registry, name: str) -> list[int]:
     """The versions that are held for a person."""
-    return [version for version, place in _settled(registry, name)[2].items() if place == "held"]
+    places = standing(History(registry, name).events(), registry.aliases(name).get(CHAMPION))
+    return [version for version, place in places.items() if place == "held"]
 
 
 def rollback(registry: Registry, name: str, number: int | None, reason: str, by: str) -> Event:

@@ -13,6 +13,7 @@ from mlflow.entities import Metric, Param, Run
 import sarship_models
 from sarship.evaluation.results import read_metrics
 from sarship.layout import Project
+from sarship.registry.review import REMOVED
 from sarship.registry.tracking import Registry
 from sarship.settings.schema import Params
 from sarship.snapshot import snapshot
@@ -28,7 +29,8 @@ def ensure_run(
     registry: Registry, project: Project, params: Params, name: str, record: TrainingRecord
 ) -> Run:
     client, experiment = registry.client, registry.experiment(name)
-    if run := registry.finished_run(experiment, f"tags.fingerprint = '{record.fingerprint}'"):
+    run = registry.finished_run(experiment, f"tags.fingerprint = '{record.fingerprint}'")
+    if run and REMOVED not in run.data.tags:
         return run
 
     folder = project.model(record.task_name, record.model_name)
@@ -82,8 +84,9 @@ def ensure_version(registry: Registry, name: str, run: Run) -> int:
         client.create_registered_model(
             name, {"sarship": "true"}, "A sarship task's ship classifier."
         )
-    if found := registry.versions(name, f"tags.fingerprint = '{tags['fingerprint']}'"):
-        return int(found[0].version)
+    for found in registry.versions(name, f"tags.fingerprint = '{tags['fingerprint']}'"):
+        if REMOVED not in found.tags:
+            return int(found.version)
     created = client.create_model_version(
         name,
         f"models:/{tags['model_id']}",

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote, urlparse
 
 import mlflow
 from filelock import FileLock
@@ -25,12 +26,21 @@ CHALLENGER = "challenger"
 class Registry:
     client: mlflow.MlflowClient
     artifact_root: Path | None  # None leaves the choice to the server
+    project_root: Path | None
+
+    def other_owner(self, location: str) -> Path | None:
+        """The project that holds this place on disk, if that is another one."""
+        place = Path(unquote(urlparse(location).path) if location.startswith("file:") else location)
+        owner = Project.around(place) if place.is_absolute() and self.project_root else None
+        return owner.root if owner and owner.root != self.project_root else None
 
     def experiment(self, name: str) -> str:
         found = self.client.get_experiment_by_name(name)
         if found is None:
             location = str(self.artifact_root / name) if self.artifact_root else None
             return self.client.create_experiment(name, location)
+        if owner := self.other_owner(found.artifact_location):
+            raise _foreign(f"The MLflow experiment {name} keeps its files in", owner)
         if found.lifecycle_stage == "deleted":
             self.client.restore_experiment(found.experiment_id)
         return str(found.experiment_id)
@@ -82,27 +92,64 @@ def registry_lock(project: Project) -> FileLock:
 
 
 @contextmanager
-def connect(project: Project | None) -> Iterator[Registry]:
+def connect(project: Project | None, writing: bool = False) -> Iterator[Registry]:
     uri = previous = os.environ.get("MLFLOW_TRACKING_URI")
     root = project.root.resolve() if project else None
+    # However a project's own store is named, it must follow that project when it is copied.
+    owner = _owner_of_store(uri) if uri else root
+    if owner:
+        uri = f"sqlite:///{owner / 'mlflow.db'}"
     if not uri:
-        if root is None:
-            raise SarshipError(
-                "There is no registry here. Change into a project, or set MLFLOW_TRACKING_URI."
-            )
-        uri = f"sqlite:///{root / 'mlflow.db'}"
+        raise SarshipError(
+            "There is no registry here. Change into a project, or set MLFLOW_TRACKING_URI."
+        )
+    if writing and root and owner and owner != root:
+        raise _foreign("MLFLOW_TRACKING_URI names the store of", owner)
     served = uri.startswith(("http", "databricks"))
+    if project:
+        _keep_to_one_store(project, is_named=bool(previous), is_used=served and writing)
     try:
         mlflow.set_tracking_uri(uri)
-        client = open_own_store(root, uri) if root and not previous else mlflow.MlflowClient()
-        registry = Registry(client, None if served or not root else root / "mlartifacts")
-        yield registry
+        client = open_own_store(owner) if owner else mlflow.MlflowClient()
+        yield Registry(client, None if served or not root else root / "mlartifacts", root)
     except MlflowException as error:
         cause = error.message.partition("\n")[0][:300]
         raise Unavailable(f"MLflow refused or cannot be reached: {cause}") from error
     finally:
         # MLflow exports the address, which would then pass for the user's own choice.
         mlflow.set_tracking_uri(previous)  # type: ignore[arg-type]
+
+
+def _keep_to_one_store(project: Project, is_named: bool, is_used: bool) -> None:
+    """A forgotten variable would start a second registry, with another champion."""
+    mark = project.state / "uses-tracking-server"
+    if is_used:
+        project.state.mkdir(exist_ok=True)
+        mark.touch()
+    elif not is_named and mark.exists() and not (project.root / "mlflow.db").exists():
+        raise SarshipError(
+            "This project's models are on a tracking server. Set MLFLOW_TRACKING_URI to its "
+            "address, or to sqlite:///mlflow.db to start a registry of the project's own."
+        )
+
+
+def _owner_of_store(uri: str) -> Path | None:
+    if not uri.startswith("sqlite:///"):
+        return None
+    file = Path(uri.removeprefix("sqlite:///").partition("?")[0]).absolute()
+    owner = Project.around(file.parent)
+    return (
+        owner.root
+        if owner and owner.root / "mlflow.db" == file.parent.resolve() / file.name
+        else None
+    )
+
+
+def _foreign(what: str, owner: Path) -> SarshipError:
+    return SarshipError(
+        f"{what} another project, {owner}, which this one must not change. "
+        "Unset MLFLOW_TRACKING_URI, or name a tracking server that stores the files itself."
+    )
 
 
 def pages(search: Callable[..., Any], **arguments: Any) -> Iterator[Any]:

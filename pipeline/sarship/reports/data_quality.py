@@ -7,6 +7,7 @@ import pandas as pd
 from sarship.ais.intake import project_spools
 from sarship.ais.ledger import read_ledger
 from sarship.dataset import findings
+from sarship.dataset.identity import describe_ships, has_mmsi
 from sarship.dataset.match import read_notes
 from sarship.dataset.sides import SIDES
 from sarship.dataset.split import SplitSummary, read_split, used
@@ -97,6 +98,7 @@ def _task(project: Project, name: str, seen: pd.DataFrame | None) -> dict[str, A
         *([f"Classes confounded with their origin: {len(confounded)}."] if confounded else []),
     ]
     by_side = pd.crosstab(chips["task_class"], chips["side"]).reindex(columns=SIDES, fill_value=0)
+    named = chips[has_mmsi(chips)]
     origin = (chips["source"] + " " + chips["product"]).str.strip()
     return {
         "name": name,
@@ -106,7 +108,13 @@ def _task(project: Project, name: str, seen: pd.DataFrame | None) -> dict[str, A
         "set_aside": table.loc[table["set_aside"] != "", "set_aside"].value_counts().to_dict(),
         "by_side": by_side.to_dict("index"),
         "by_origin": pd.crosstab(chips["task_class"], origin),
-        "ships": summary.ships,
+        "ships": pd.crosstab(named["task_class"], named["side"], named["ship"], aggfunc="nunique")
+        .reindex(by_side.index, columns=SIDES)
+        .fillna(0)
+        .astype(int)
+        .to_dict("index"),
+        "grouping": describe_ships(chips["ship"]),
+        "near_copies": len(chips) - chips["original"].nunique(),
         "completeness": findings.ais_completeness(chips).to_dict("index"),
         "conflicts": conflicts.to_dict("records"),
         "odd_sizes": odd.to_dict("records"),

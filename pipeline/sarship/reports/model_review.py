@@ -8,6 +8,7 @@ import pandas as pd
 
 from sarship.dataset.columns import class_numbers, sensor_modes
 from sarship.dataset.corrections import COLUMNS
+from sarship.dataset.identity import describe_ships
 from sarship.dataset.split import SplitSummary
 from sarship.evaluation.bootstrap import interval, resampled_confusions
 from sarship.evaluation.results import CHAMPION, read_metrics
@@ -56,19 +57,20 @@ def card_facts(project: Project, case: Case) -> dict[str, str]:
         "Network": f"{manifest.network.describe()}; "
         f"{record.parameters:,} parameters; epoch {record.kept_epoch} of {len(record.curves)}.",
         "Served as": f"{Form.read(folder) or 'fp32 on torch, the exact form'}.",
-        "Training data": f"{len(train):,} {'simulated ' * manifest.simulated}chips of "
-        f"{train['ship'].nunique():,} ships.",
+        "Training data": f"{len(train):,} {'simulated ' * manifest.simulated}chips, from "
+        f"{describe_ships(train['ship'])}.",
         "Macro-F1 on the whole test side": f"{scores['with_ais']['macro_f1']:.3f} with AIS size, "
         f"{scores['without_ais']['macro_f1']:.3f} without.",
         "Limits": " ".join(
             [
                 *["Simulated data: its scores say nothing of real ships."] * manifest.simulated,
-                "It always names one of its classes, even for something that is none of them, "
+                "For any ship it names one of its classes, even if the ship is of none of them, "
                 "and `unfamiliar` seldom catches those. Confidence holds for seas and "
                 "class shares like the validation side's.",
                 *SplitSummary.read(project.split(task)).notes(),
             ]
         ),
+        "Gate": f"{case.verdict.policy} policy; {case.verdict.settings_text()}.",
         "Data hash": record.data_hash,
         "Commit": case.commit,
     }
@@ -102,7 +104,7 @@ def model_review(project: Project, case: Case) -> str:
         case=case,
         simulated=bool(chips["simulated"].any()),
         chips=len(chips),
-        ships=chips["ship"].nunique(),
+        ships=describe_ships(chips["ship"]),
         classes=classes,
         scores={title: _scores(matrices[:, i]) for i, title in enumerate(titles.values())},
         rivals={name: _details(matrices[0, i]) for i, name in enumerate(rivals)},

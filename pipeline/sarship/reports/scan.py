@@ -23,7 +23,12 @@ MAX_CARDS = 600
 
 
 def scan_page(
-    folder: Path, table: pd.DataFrame, chips: pd.DataFrame, store: Path, notes: list[str]
+    folder: Path,
+    table: pd.DataFrame,
+    chips: pd.DataFrame,
+    store: Path,
+    warnings: list[str],
+    notes: list[str],
 ) -> str:
     """`chips` has the store's row for each row of `table`."""
     facts = SceneFacts.read(folder)
@@ -39,6 +44,7 @@ def scan_page(
         simulated=facts.simulated,
         overview=data_uri((folder / "overview.jpg").read_bytes(), "image/jpeg"),
         tally=tally(table),
+        warnings=warnings,
         notes=[*facts.notes, *notes],
         kinds=KINDS,
         ships=ships,

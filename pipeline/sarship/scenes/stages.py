@@ -62,8 +62,8 @@ def associate(project: Project) -> None:
     if not (folders := searched_scenes(project)):
         write_batches([pa.schema([]).empty_table()], project.detections)
         return
+    from sarship.ais.association import match_to_spools
     from sarship.ais.intake import project_spools
-    from sarship.ais.matching import match_to_spools
     from sarship.scenes.flags import with_flags
     from sarship.scenes.search import found_in
     from sarship.scenes.tally import tally

@@ -4,6 +4,7 @@ from typing import Any
 
 from sarship.layout import Project
 from sarship.registry import review
+from sarship.registry.todays_score import update_todays_score
 from sarship.registry.tracking import connect, registry_lock
 from sarship.service.webhook import tell_of_promotions
 
@@ -21,12 +22,18 @@ def questions(project: Project) -> list[dict[str, Any]]:
         ]
 
 
+def held_versions(project: Project, name: str) -> list[int]:
+    with connect(project) as registry:
+        return review.waiting(registry, name)
+
+
 def answer(project: Project, name: str, version: int, approved: bool, by: str) -> str:
-    with registry_lock(project), connect(project) as registry:
+    with registry_lock(project), connect(project, writing=True) as registry:
         if version not in review.waiting(registry, name):
             return "It was settled elsewhere, or the champion has changed since. Nothing was done."
         if approved:
             review.approve(registry, name, version, "In Airflow.", False, by)
+            update_todays_score(registry, project, name)
         else:
             review.reject(registry, name, version, "In Airflow.", by)
     tell_of_promotions(project)

@@ -10,13 +10,14 @@ from typing import Any
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from sarship.layout import Project
+from sarship.places import Item, Place, place
 from sarship.project.pipeline import dvc_repo
 from sarship.registry.history import CROWNINGS, History
 from sarship.registry.review import REMOVED, waiting
 from sarship.registry.tracking import Registry, connect, pages
 from sarship.service.past_outputs import listed_in, unused_outputs
-from sarship.service.places import Item, Place, place
-from sarship.service.remote import Remote
+from sarship.service.remote import Remote, backed_up_commit
+from sarship.snapshot import git
 from sarship.training.record import RECORD, TrainingRecord
 
 
@@ -31,26 +32,27 @@ class Removal:
 def clean_up(project: Project, keep_days: float) -> list[Removal]:
     """Nothing is removed until a removal is carried out, and they are carried out in order."""
     before, remote = time.time() - keep_days * 86_400, Remote.of(project)
-    with connect(project) as registry:
+    backed_up = "" if remote.is_own_cache else backed_up_commit(project, remote)
+    with connect(project, writing=True) as registry:
         kept = set(_kept_models(project, registry))
-        removals = [_weights(project, *loser) for loser in _losers(registry, kept, before)]
+        removals = [_weights(project, *loser) for loser in _losers(project, registry, kept, before)]
     for part in ("jobs", "checkpoints", "logs"):
         removals.append(_old(f"old {part}", remote.files, f"{part}/", before))
-    airflow = place(project.state / "airflow")
+    airflow = place(project.airflow)
     removals.append(_old("old logs of `sarship up`", airflow, "logs/", before))
-    removals += _past_outputs(project, remote, kept, before)
+    removals += _past_outputs(project, remote, kept, backed_up, before)
     return [removal for removal in removals if removal.files]
 
 
 def _past_outputs(
-    project: Project, remote: Remote, kept: set[str], before: float
+    project: Project, remote: Remote, kept: set[str], backed_up: str, before: float
 ) -> Iterator[Removal]:
     with dvc_repo(project) as repo:
         cache = Path(repo.cache.local_cache_dir)
     # A cache elsewhere may serve other projects too, whose notes and outputs are not ours to judge.
     is_ours = cache.resolve().is_relative_to(project.root.resolve())
     notes = list(cache.glob("runs/*/*/*")) if is_ours else []
-    unused = unused_outputs(project, cache, notes, kept)
+    unused = unused_outputs(project, cache, notes, kept, backed_up)
     # The cache and its notes come last, since past outputs are known by them.
     stores = {} if remote.is_own_cache else {"remote": place(remote.dvc)}
     stores |= {"cache": place(cache)} if is_ours else {}
@@ -99,22 +101,25 @@ def _kept_models(project: Project, registry: Registry) -> Iterator[str]:
 
 
 def _losers(
-    registry: Registry, kept: set[str], before: float
+    project: Project, registry: Registry, kept: set[str], before: float
 ) -> Iterator[tuple[str, Any, list[int]]]:
-    client = registry.client
+    """Only models that this project trained, since a tracking server may serve others too."""
+    client, own_tags = registry.client, set(git(project.root, "tag", "--list", "sarship/*").split())
     for name in registry.names():
-        for run in pages(client.search_runs, experiment_ids=[registry.experiment(name)]):
+        if not (experiment := client.get_experiment_by_name(name)):
+            continue
+        for run in pages(client.search_runs, experiment_ids=[experiment.experiment_id]):
             tags = run.data.tags
             if (
                 "model_id" in tags
                 and REMOVED not in tags
                 and tags["fingerprint"] not in kept
+                and f"sarship/{name}/{tags['fingerprint']}" in own_tags
                 and run.info.start_time < 1000 * before
             ):
-                files = get_artifact_repository(
-                    client.get_logged_model(tags["model_id"]).artifact_location
-                )
-                yield name, run, list(_sizes(files, None))
+                location = client.get_logged_model(tags["model_id"]).artifact_location
+                if not registry.other_owner(location):
+                    yield name, run, list(_sizes(get_artifact_repository(location), None))
 
 
 def _sizes(files: Any, folder: str | None) -> Iterator[int]:

@@ -10,9 +10,10 @@ from pathlib import Path, PurePosixPath
 
 from sarship.hashing import files_hash
 from sarship.layout import DATA_FOLDERS, Project
-from sarship.project.pipeline import reproduce
-from sarship.service.places import Item, Place, address_in, place
-from sarship.service.remote import save
+from sarship.places import Item, Place, address_in, place
+from sarship.project.pipeline import check_data, pin_data
+from sarship.service.remote import back_up
+from sarship.service.webhook import tell
 from sarship.settings.file import read_params
 
 log = logging.getLogger(__name__)
@@ -26,6 +27,8 @@ def take_in(project: Project) -> list[str]:
     ready = settled_deliveries(inbox, read_params(project.params).nightly.settle_seconds)
     incoming = project.state / "incoming"
     shutil.rmtree(incoming, ignore_errors=True)
+    if vanished := check_data(project) if ready else "":
+        tell(project, "missing data", vanished)
     for name, files in list(ready.items()):
         for file in files:
             inbox.get(file, incoming / file)
@@ -35,8 +38,8 @@ def take_in(project: Project) -> list[str]:
         else:
             log.info("%s: %s", name, _file_away(incoming / name, project.data / name))
     if ready:
-        reproduce(project, "data.dvc")
-        save(project, f"Take in {len(ready)} deliveries", "data.dvc")
+        pin_data(project, f"Take in {len(ready)} deliveries", vanished)
+        back_up(project, "data.dvc")
     for name, files in ready.items():
         now = _listing(inbox, name)
         for file in (file for file, item in files.items() if now.get(file) == item):

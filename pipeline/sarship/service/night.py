@@ -15,14 +15,14 @@ from sarship.hashing import files_hash
 from sarship.layout import Project, registered_name
 from sarship.project.pipeline import dvc_repo, reproduce
 from sarship.service.cleanup import clean_up
-from sarship.service.remote import Remote, push, save
+from sarship.service.remote import Remote, back_up, push
 from sarship.service.schedule import reason_to_train
 from sarship.service.scoring import publish_scans
 from sarship.service.webhook import tell_of_promotions
 from sarship.service.worker import Job
 from sarship.settings.file import read_params
 from sarship.settings.schema import Params
-from sarship.snapshot import snapshot
+from sarship.snapshot import commit, snapshot
 from sarship.training.plan import Plan, plan_training, training_code_hash
 from sarship.training.record import RECORD, TrainingRecord
 from sarship_models.errors import SarshipError
@@ -67,7 +67,8 @@ def hand_out(project: Project, force: bool = False) -> tuple[list[Job], list[str
             stage=stage,
             inputs=["ingest", f"split@{plans[stage].task}"],
             files=files,
-            attempt=plans[stage].folder.relative_to(project.root).as_posix(),
+            task=plans[stage].task,
+            model=plans[stage].model,
             code=training_code_hash(),
             remote=remote.address,
             dvc=remote.dvc,
@@ -113,7 +114,8 @@ def take_back(project: Project, entries: dict[str, Any]) -> None:
 
 def finish(project: Project) -> None:
     tell_of_promotions(project)
-    save(project, f"Run the night of {datetime.now(UTC):%Y-%m-%d}")
+    commit(project, f"Run the night of {datetime.now(UTC):%Y-%m-%d}", "dvc.lock", "splits")
+    back_up(project)
     publish_scans(project)
     if (days := read_params(project.params).nightly.keep_days) is not None:
         for removal in clean_up(project, days):

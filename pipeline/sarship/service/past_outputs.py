@@ -15,10 +15,13 @@ from sarship.layout import Project
 from sarship.snapshot import git
 
 
-def unused_outputs(project: Project, cache: Path, notes: list[Path], kept: set[str]) -> set[str]:
+def unused_outputs(
+    project: Project, cache: Path, notes: list[Path], kept: set[str], backed_up: str
+) -> set[str]:
     """Only what a stage is known to have made can go, so that raw data is never among it.
 
     `notes` are DVC's, of past runs, and `kept` the fingerprints of models whose inputs must stay.
+    So must the outputs of the commit `backed_up`, which a copy of this project may be using.
     """
     root, yaml = project.root, YAML(typ="safe")
 
@@ -27,6 +30,8 @@ def unused_outputs(project: Project, cache: Path, notes: list[Path], kept: set[s
 
     today = stages((root / "dvc.lock").read_text()) if (root / "dvc.lock").is_file() else []
     past, needed = [yaml.load(note) for note in notes], list(today)
+    if backed_up:
+        needed += stages(git(root, "show", f"{backed_up}:./dvc.lock", check=False))
     for tag in git(root, "tag", "--list", "sarship/*").split():
         pinned = stages(git(root, "show", f"{tag}:./dvc.lock", check=False))
         past += pinned

@@ -12,9 +12,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sarship.layout import Project
+from sarship.places import Place, address_in, place
 from sarship.project.pipeline import dvc_repo
-from sarship.service.places import Place, address_in, place
-from sarship.snapshot import commit, git
+from sarship.snapshot import git
+from sarship_models.errors import SarshipError
+
+BUNDLE = "project.bundle"
 
 
 @dataclass(frozen=True)
@@ -43,12 +46,27 @@ def push(project: Project, *targets: str) -> None:
             repo.push(list(targets) or None)
 
 
-def save(project: Project, message: str, *targets: str) -> None:
-    """Push, then commit, so that no commit names data that the remote lacks."""
+def back_up(project: Project, *targets: str) -> None:
+    """The data first, so that the remote's history names nothing that the remote lacks."""
     push(project, *targets)
-    commit(project, message)
     if not (remote := Remote.of(project)).is_own_cache:
+        backed_up_commit(project, remote)
         with tempfile.TemporaryDirectory(prefix="sarship-") as scratch:
             bundle = Path(scratch, "bundle")
             git(project.root, "bundle", "create", str(bundle), "HEAD", "--branches", "--tags")
-            remote.files.put(bundle, "project.bundle")
+            remote.files.put(bundle, BUNDLE)
+
+
+def backed_up_commit(project: Project, remote: Remote) -> str:
+    """The remote's latest commit, or "". One that this project lacks is another project's."""
+    if BUNDLE not in remote.files.list(BUNDLE):
+        return ""
+    with tempfile.TemporaryDirectory(prefix="sarship-") as scratch:
+        remote.files.get(BUNDLE, bundle := Path(scratch, "bundle"))
+        head = git(project.root, "bundle", "list-heads", str(bundle), "HEAD").partition(" ")[0]
+    if not git(project.root, "cat-file", "-t", head, check=False):
+        raise SarshipError(
+            f"{remote.address} was last written by another project, or by another copy of this "
+            f"one. Give each its own SARSHIP_REMOTE, or `git pull` from its {BUNDLE} first."
+        )
+    return head

@@ -1,5 +1,6 @@
 """Whether a night calls for retraining, by how a task differs from what was last trained."""
 
+from sarship.dataset.identity import describe_ships
 from sarship.dataset.split import SplitSummary, read_split
 from sarship.evaluation.drift import measure_drift
 from sarship.layout import Project
@@ -16,6 +17,10 @@ def reason_to_train(project: Project, params: Params, plan: Plan) -> tuple[bool,
     if not (folder / RECORD).is_file():
         return True, "It has not been trained yet."
     record, seen = TrainingRecord.read(folder), read_seen(folder)
+    if record.precision not in (None, params.compute.precision):
+        return True, "`compute.precision` has changed."
+    if plan.pretrained_hash and record.pretrained_hash not in (None, plan.pretrained_hash):
+        return True, "Its file of pretrained weights has changed."
     if record.recipe_hash == plan.recipe_hash:
         return False, "Its chips and settings are unchanged."
     now = plan.settings.model_dump(mode="json"), params.tasks[plan.task], params.split.model_dump()
@@ -31,8 +36,8 @@ def reason_to_train(project: Project, params: Params, plan: Plan) -> tuple[bool,
     new = plan.chips[~plan.chips["pixel_hash"].isin(seen["pixel_hash"])]
     if drifted := [shift.name for shift in measure_drift(seen, new) if shift.drifted]:
         return True, f"The new chips have drifted ({'; '.join(drifted)})."
-    ships, least = len(set(new["ship"]) - set(seen["ship"])), params.nightly.min_new_ships
+    ships, least = set(new["ship"]) - set(seen["ship"]), params.nightly.min_new_ships
     return (
-        ships >= least,
-        f"It has {ships} new ships to learn from, and {least} call for retraining.",
+        len(ships) >= least,
+        f"It has {describe_ships(ships, 'new')} to learn from, and {least} call for retraining.",
     )

@@ -2,7 +2,7 @@
 
 from sarship.hashing import files_hash, short_hash
 from sarship.layout import Project
-from sarship.service.places import address_in, place
+from sarship.places import address_in, place
 from sarship.settings.file import read_params
 
 

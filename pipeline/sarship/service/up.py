@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import re
 import secrets
 import signal
 import socket
@@ -17,6 +18,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from sarship.layout import Project
+from sarship.project.upgrade import move_out_of_cache
+from sarship.registry.tracking import connect
 from sarship_models.errors import SarshipError
 
 log = logging.getLogger(__name__)
@@ -29,15 +32,21 @@ def up(project: Project, airflow_port: int, mlflow_port: int) -> None:
     """Runs until interrupted, or until a part of it stops."""
     if not find_spec("airflow"):
         raise ModuleNotFoundError(name="airflow")
-    home = project.state / "airflow"
+    move_out_of_cache(project)
+    home = project.state / "airflow"  # still there only while an earlier sarship runs in it
+    home = home if home.is_dir() and not project.airflow.exists() else project.airflow
     (logs := home / "logs").mkdir(parents=True, exist_ok=True)
     home.chmod(0o700)
+    (home / ".gitignore").write_text("*\n")
     try:
         lock = FileLock(home / "up.lock").acquire(blocking=False)
     except Timeout as error:
         raise SarshipError("`sarship up` is running in this project already.") from error
     _check_port(airflow_port, "--airflow-port")
     _check_port(mlflow_port, "--mlflow-port")
+    _follow_move(home)
+    with connect(project, writing=True):  # so that the server finds a store that is whole, and ours
+        pass
     password = _secret(home / "password", size=12)
     environment = _environment(project, home, airflow_port)
     write_password(home, password)
@@ -64,6 +73,17 @@ def up(project: Project, airflow_port: int, mlflow_port: int) -> None:
         print(f"MLflow:  {mlflow}\nCtrl-C stops both.", flush=True)
         while True:
             _watch(running, logs)
+
+
+def _follow_move(home: Path) -> None:
+    """Airflow writes absolute paths into its settings, which in a copy are the original's."""
+    if not (file := home / "airflow.cfg").is_file():
+        return
+    settings = file.read_text("utf-8")
+    if old := re.search(
+        r"^sql_alchemy_conn = sqlite:///(/.*)/airflow\.db$", settings, re.MULTILINE
+    ):
+        file.write_text(settings.replace(old[1], str(home)), "utf-8")
 
 
 def _check_port(port: int, option: str) -> None:

@@ -13,10 +13,11 @@ from filelock import FileLock
 from ruamel.yaml import YAML
 
 from sarship.layout import Project
+from sarship.places import Place, place
 from sarship.project.links import refresh_links
 from sarship.project.pipeline import dvc_repo, reproduce
-from sarship.service.places import Place, place
-from sarship.training.plan import training_code_hash
+from sarship.settings.file import read_params
+from sarship.training.plan import plan_training, training_code_hash
 from sarship.training.record import CHECKPOINT
 from sarship_models.errors import SarshipError, Unavailable
 
@@ -29,7 +30,8 @@ class Job(TypedDict):
     stage: str
     inputs: list[str]
     files: str  # a zip of the project's files, on the remote
-    attempt: str  # the folder of its checkpoint, in a project
+    task: str
+    model: str
     code: str
     remote: str
     dvc: str
@@ -55,7 +57,8 @@ def run_job(job: Job) -> dict[str, Any]:
         refresh_links(project)
         with dvc_repo(project, job["dvc"]) as repo:
             repo.pull(job["inputs"], force=True)
-        checkpoint = project.root / job["attempt"] / CHECKPOINT
+        plan = plan_training(project, read_params(project.params), job["task"], job["model"])
+        checkpoint = plan.folder / CHECKPOINT
         with _keeping_checkpoint(files, f"checkpoints/{checkpoint.parent.name}", checkpoint):
             reproduce(project, job["stage"], alone=True)
             with dvc_repo(project, job["dvc"]) as repo:

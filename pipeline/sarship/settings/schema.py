@@ -175,7 +175,15 @@ class Gate(Section):
         default="auto", description="`review` holds a passing challenger for a person."
     )
     alpha: float = Field(
-        default=0.025, ge=0.001, le=0.5, description="How often an equal challenger may win."
+        default=0.025,
+        ge=0.001,
+        le=0.5,
+        description="How often an equal challenger with another recipe may win.",
+    )
+    retrain_tolerance: Share | None = Field(
+        default=0.005,
+        description="The macro-F1 that the champion's recipe may lose on changed data and still "
+        "be promoted. With null, it needs a clear win like any other model.",
     )
     newest_scenes: int | None = Field(
         default=None, ge=1, description="Judge on this many of the newest test scenes, or on all."

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from sarship.sources.record import is_placeholder
+from sarship.sources.record import SHIP_MMSIS, STATION_TYPES, is_placeholder
 from sarship.store import AIS_COLUMNS, Store
 
 AIS_FIELDS = {"ais_name": "name", "ais_length_m": "length_m", "ais_width_m": "width_m"}
@@ -19,7 +19,9 @@ def with_scene_labels(store: Store, detections: pd.DataFrame) -> Store:
     if detections.empty:
         return store
     trusted = detections.query("status == 'matched' and not length_mismatch")
-    trusted = trusted[~trusted["mmsi"].map(is_placeholder).astype(bool)].set_index("detection_id")
+    is_one_ship = trusted["mmsi"].between(*SHIP_MMSIS) & ~trusted["ais_type"].isin(STATION_TYPES)
+    trusted = trusted[is_one_ship & ~trusted["mmsi"].map(is_placeholder).astype(bool)]
+    trusted = trusted.set_index("detection_id")
     # Under the name it was detected by, though the store may have added to that.
     own = store.chips[store.chips["source"] == "scenes"]
     own = own.join(

@@ -78,7 +78,7 @@ def conduct(
     tasks = {trial.row.data for _, trial in work}
     simulated = any(SplitSummary.read(project.split(task)).simulated for task in tasks)
     experiment = f"study-{name}" + "-simulated" * simulated
-    with connect(project) as registry:
+    with connect(project, writing=True) as registry:
         for number, (outcome, trial) in enumerate(work, 1):
             title = f"{', '.join(outcome.labels.values())}, seed {trial.seed}"
             try:

@@ -43,11 +43,12 @@ class Trial:
     key: str  # of the data, the settings and the training code
     chips: dict[str, int]  # by class, on all sides
     skipped: str
+    result: Path  # outside its folder, which is a cache
 
     def stored_scores(self) -> dict[str, float] | None:
-        if not (path := self.place.root / "result.json").is_file():
+        if not self.result.is_file():
             return None
-        result = Result.model_validate_json(path.read_bytes())
+        result = Result.model_validate_json(self.result.read_bytes())
         return result.scores if result.key == self.key else None
 
 
@@ -85,7 +86,17 @@ def prepare_trial(project: Project, params: Params, row: Row, seed: int, store: 
     if row.left_out and not (test["set_aside"] == LEFT_OUT).any():
         skipped = skipped or "Not trained: the class has no test ship."
     chips = used(table)["task_class"].value_counts().sort_index().to_dict()
-    return Trial(row, seed, place, params, plan, key, chips, skipped)
+    return Trial(
+        row,
+        seed,
+        place,
+        params,
+        plan,
+        key,
+        chips,
+        skipped,
+        project.study_results / f"{place.root.name}.json",
+    )
 
 
 def run_trial(trial: Trial) -> dict[str, float]:
@@ -95,7 +106,8 @@ def run_trial(trial: Trial) -> dict[str, float]:
     scores = _open_set_scores(trial) if trial.row.left_out else _test_scores(trial)
     partial = place.root / "result.partial"
     partial.write_text(Result(key=trial.key, scores=scores).model_dump_json())
-    partial.replace(place.root / "result.json")
+    trial.result.parent.mkdir(exist_ok=True)
+    partial.replace(trial.result)
     for folder in (place.state, place.model(task, MODEL)):
         shutil.rmtree(folder)
     return scores

@@ -8,12 +8,28 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, timezone
+from typing import Any
 
 from dateutil import parser
 
 DAY_AND_MONTH = re.compile(r"(\d{1,2})[/.-](\d{1,2})[/.-](\d{4}|\d{2})(?!\d)")
 GROUPING = re.compile(r"[\s',._\u2019]")
+# Hours east of UTC. Names that several zones share, such as CST, IST and BST, are left out.
+ZONES = {
+    **dict.fromkeys(("UTC", "GMT", "UT", "Z", "WET"), 0),
+    **dict.fromkeys(("WEST", "CET", "MEZ", "WAT"), 1),
+    **dict.fromkeys(("CEST", "MESZ", "EET", "SAST", "CAT"), 2),
+    **dict.fromkeys(("EEST", "MSK", "EAT", "TRT"), 3),
+    **dict.fromkeys(("WIB", "ICT"), 7),
+    **dict.fromkeys(("WITA", "SGT", "HKT", "MYT", "PHT", "AWST"), 8),
+    **dict.fromkeys(("JST", "KST", "WIT"), 9),
+    **{"ACST": 9.5, "ACDT": 10.5, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13, "BRT": -3},
+    **{"EDT": -4, "EST": -5, "MDT": -6, "MST": -7, "PDT": -7, "AKDT": -8, "AKST": -9, "HST": -10},
+}
+# dateutil reads UTC+2 as POSIX does, as two hours west. People and JavaScript mean east.
+NAME_BEFORE_OFFSET = re.compile(r"(?:UTC|GMT|UT)\s*(?=[+-]\s*\d)", re.IGNORECASE)
+NAME_AFTER_OFFSET = re.compile(r"(:\d\d(?:\.\d+)?\s*[+-]\d\d?(?::?\d\d)?)\s*(?:\(.*\)|[A-Z]{3,5})$")
 SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 
 
@@ -65,17 +81,39 @@ def parse_time(text: str, day_first: bool | None = None) -> datetime:
     date = DAY_AND_MONTH.match(text)
     if date and day_first is None and int(date[1]) != int(date[2]):
         raise ValueError("could have the day or the month first. Write dates as 2024-04-03")
+    plain = NAME_BEFORE_OFFSET.sub(" ", text.replace("_", " ").replace("\N{MINUS SIGN}", "-"))
+    plain = NAME_AFTER_OFFSET.sub(r"\1", plain)
+    options: dict[str, Any] = {"dayfirst": bool(date and day_first), "tzinfos": _zone}
     try:
         # Parsed against two defaults, so that a missing year, month or day shows.
         time, check = (
-            parser.parse(text.replace("_", " "), default=default, dayfirst=bool(date and day_first))
+            parser.parse(plain, default=default, **options)
             for default in (datetime(2000, 1, 1), datetime(2004, 3, 2))
         )
         if time == check:
             return _in_utc(time)
+    except UnknownZone:
+        raise
     except (ValueError, OverflowError):
         pass
     raise ValueError("is not a date. Write it as 2024-04-03T10:30:00Z")
+
+
+class UnknownZone(ValueError):
+    pass
+
+
+def _zone(name: str | None, offset_s: int | None) -> timezone:
+    if offset_s is not None or name is None:
+        return timezone(timedelta(seconds=offset_s or 0))
+    if name not in ZONES:
+        raise UnknownZone(f"is in {name}, which names no single time zone. Write it as +02:00")
+    return timezone(timedelta(hours=ZONES[name]))
+
+
+def is_bare_date(text: str) -> bool:
+    """Whether a cell that `parse_time` reads has no time of day."""
+    return bool(re.fullmatch(r"\d{5}|\d{8}|\d{1,4}([/.-])\w{1,3}\1\d{1,4}|\w+ \w+,? \d{4}", text))
 
 
 def _in_utc(time: datetime) -> datetime:

@@ -24,6 +24,7 @@ class Plan:
     skipped: str  # why the pair makes no sense, or ""
     data_hash: str
     recipe_hash: str
+    pretrained_hash: str
     # Holds the checkpoint, then the model. It is outside the outputs, which DVC deletes.
     folder: Path
 
@@ -46,10 +47,14 @@ def plan_training(project: Project, params: Params, task: str, model: str) -> Pl
     recipe_hash = short_hash(
         data_hash, balance, params.tasks[task].model_dump_json(), settings.model_dump_json()
     )
-    folder = (
-        project.state / "training" / task / model / short_hash(recipe_hash, training_code_hash())
+    weights = getattr(settings.network, "pretrained", None)
+    is_here = isinstance(weights, str) and (project.root / weights).is_file()
+    pretrained_hash = files_hash([project.root / str(weights)]) if is_here else ""
+    key = short_hash(recipe_hash, pretrained_hash, params.compute.precision, training_code_hash())
+    folder = project.state / "training" / task / model / key
+    return Plan(
+        task, model, chips, settings, skipped, data_hash, recipe_hash, pretrained_hash, folder
     )
-    return Plan(task, model, chips, settings, skipped, data_hash, recipe_hash, folder)
 
 
 def training_code_hash() -> str:

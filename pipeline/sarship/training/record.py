@@ -28,6 +28,8 @@ class TrainingRecord(BaseModel):
     split: dict[str, Any]
     data_hash: str  # of the training and validation chips, with their classes and sizes
     recipe_hash: str  # of the data and the settings
+    pretrained_hash: str | None = None  # of a weights file; blank with none, None if not recorded
+    precision: str | None = None  # `compute.precision`
     fingerprint: str  # of the result
     parameters: int
     kept_epoch: int

@@ -66,6 +66,8 @@ def _carry_out(plan: Plan, project: Project, params: Params) -> None:
         split=params.split.model_dump(),
         data_hash=plan.data_hash,
         recipe_hash=plan.recipe_hash,
+        pretrained_hash=plan.pretrained_hash,
+        precision=compute.precision,
         fingerprint=files_hash(
             [folder / FILE, *set(folder.glob("*.safetensors")) - {folder / CHECKPOINT}]
         ),

@@ -1,0 +1,82 @@
+"""The time and area of AIS files that are damaged. Their lost ships would pass for dark."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import polars as pl
+
+from sarship.ais.ledger import KEPT, Ledger
+from sarship.ais.spool import positions
+
+MAX_LOST_SHARE = 0.2
+LOST = ("unreadable line", "unreadable time", "unreadable MMSI")
+DAY = pd.Timedelta(days=1)
+MARGIN_DEG = 1.0
+DATE_IN_NAME = re.compile(r"(?<!\d)(20\d\d)[-_]?(0[1-9]|1[0-2])(?:[-_]?([0-3]\d))?(?!\d)")
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A time or an area that is unknown has no bounds."""
+
+    reason: str
+    span: tuple[pd.Timestamp, pd.Timestamp] | None
+    lat: tuple[float, float] | None
+    lon: tuple[float, float] | None
+
+    def holds(self, detections: pd.DataFrame) -> pd.Series:
+        inside = pd.Series(True, detections.index)
+        columns = detections["time"], detections["lat"], (detections["lon"] + 180) % 360 - 180
+        for values, bounds in zip(columns, (self.span, self.lat, self.lon), strict=True):
+            if bounds:
+                inside &= values.between(*bounds)
+        return inside
+
+
+def gaps_in(ledgers: dict[Path, Ledger]) -> list[Gap]:
+    # The inbox stores a second delivery of one name as name~hash.
+    redelivered = {
+        re.sub(r"~[0-9a-f]{8}", "", each.file) for each in ledgers.values() if not _damage(each)
+    }
+    gaps = []
+    for spool, ledger in ledgers.items():
+        if not (damage := _damage(ledger)) or ledger.file in redelivered:
+            continue
+        span = _span(ledger)
+        if ledger.is_ais or span:
+            reason = f"AIS for this time and place may be missing: {damage}"
+            gaps.append(Gap(reason, span, _range(spool, "lat"), _range(spool, "lon")))
+    return gaps
+
+
+def _damage(ledger: Ledger) -> str:
+    lost = ledger.timeless + sum(ledger.rows.get(reason, 0) for reason in LOST)
+    if not ledger.error and lost > max(
+        1, MAX_LOST_SHARE * (lost + ledger.rows.get(KEPT, 0) - ledger.timeless)
+    ):
+        return f"{lost:,} rows of {ledger.file} are unreadable or have no time. Mend or remove it."
+    return ledger.error
+
+
+def _span(ledger: Ledger) -> tuple[pd.Timestamp, pd.Timestamp] | None:
+    """What was read, and the day or month in the file's name, or else as much again each way."""
+    read = [pd.Timestamp(time) for time in (ledger.first, ledger.last) if time]
+    date = DATE_IN_NAME.search(Path(ledger.file).name)
+    start = date and pd.to_datetime(
+        f"{date[1]}-{date[2]}-{date[3] or '01'}", utc=True, errors="coerce"
+    )
+    if date and isinstance(start, pd.Timestamp):
+        times = [*read, start, start + (DAY if date[3] else pd.DateOffset(months=1))]
+        return min(times), max(times)
+    if not read:
+        return None
+    margin = max(DAY, read[1] - read[0])
+    return read[0] - margin, read[1] + margin
+
+
+def _range(spool: Path, column: str) -> tuple[float, float] | None:
+    ends = positions([spool]).select(low=pl.min(column), high=pl.max(column))
+    low, high = ends.collect(engine="streaming").row(0)
+    return None if low is None else (low - MARGIN_DEG, high + MARGIN_DEG)
