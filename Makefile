@@ -15,7 +15,6 @@ $(INSTALLED): pyproject.toml constraints.txt
 	"$(BIN)/uv" pip install --quiet --python .venv --compile-bytecode \
 		--constraint constraints.txt --editable ".[airflow,dev]"
 	"$(BIN)/python" -m compileall -q pipeline models
-	"$(BIN)/python" -c "from sarship.project.links import Project, refresh_links; refresh_links(Project.here())"
 	touch $@
 
 run: $(INSTALLED)

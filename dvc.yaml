@@ -1,57 +1,57 @@
 # The pipeline. `sarship run`, `dvc repro` and the Airflow DAG all run this graph.
-# .code/ links to the installed sarship; `sarship run` and `sarship prepare` refresh it.
+# sarship template 2. sarship keeps this file up to date unless you edit it.
 stages:
-  ais:
-    cmd: .code/run stage ais
+  # Writes a file for each other stage: the version of its algorithm, and a hash of the part of
+  # data/ that it reads. It always runs, so that DVC notices a newly installed sarship.
+  inventory:
+    cmd: sarship stage inventory
+    always_changed: true
     deps:
       - data
-      - .code/sarship/ais
-      - .code/sarship/tables
+    outs:
+      - outputs/inventory
+
+  ais:
+    cmd: sarship stage ais
+    deps:
+      - outputs/inventory/ais.json
     outs:
       - outputs/ais
 
   detect:
-    cmd: .code/run stage detect
+    cmd: sarship stage detect
     deps:
-      - data
-      - .code/sarship/scenes
-      - .code/sarship/sources
+      - outputs/inventory/detect.json
     params:
       - scan
     outs:
       - outputs/scenes
 
   associate:
-    cmd: .code/run stage associate
+    cmd: sarship stage associate
     deps:
+      - outputs/inventory/associate.json
       - outputs/ais
       - outputs/scenes
-      - .code/sarship/ais
-      - .code/sarship/scenes
     outs:
       - outputs/detections.parquet
 
   ingest:
-    cmd: .code/run stage ingest
+    cmd: sarship stage ingest
     deps:
-      - data
+      - outputs/inventory/ingest.json
       - outputs/scenes
       - outputs/detections.parquet
-      - .code/sarship/limits.py
-      - .code/sarship/sources
-      - .code/sarship/store.py
-      - .code/sarship/tables
-      - .code/sarship_models/chip.py
     outs:
       # Kept between runs, since DVC would copy every shard anew.
       - outputs/store:
           persist: true
 
   validate:
-    cmd: .code/run stage validate
+    cmd: sarship stage validate
     deps:
+      - outputs/inventory/validate.json
       - outputs/store
-      - .code/sarship/quality
     params:
       - quality
     outs:
@@ -59,12 +59,11 @@ stages:
       - reports/data-docs
 
   match:
-    cmd: .code/run stage match
+    cmd: sarship stage match
     deps:
-      - data
+      - outputs/inventory/match.json
       - outputs/store
       - outputs/quality
-      - .code/sarship/dataset
     params:
       - tasks
       - quality
@@ -74,11 +73,11 @@ stages:
   split:
     matrix:
       task: ${tasks}
-    cmd: .code/run stage split ${item.task}
+    cmd: sarship stage split ${item.task}
     deps:
+      - outputs/inventory/split.json
       - outputs/matched/${item.task}.parquet
       - splits
-      - .code/sarship/dataset
     params:
       - split
     outs:
@@ -86,9 +85,10 @@ stages:
 
   # Drift is measured against the champion's data, which DVC cannot see.
   report:
-    cmd: .code/run stage report
+    cmd: sarship stage report
     always_changed: true
     deps:
+      - outputs/inventory/report.json
       - outputs/quality
       - outputs/matched
       - outputs/splits
@@ -99,12 +99,11 @@ stages:
     matrix:
       task: ${tasks}
       model: ${models}
-    cmd: .code/run stage train ${item.task} ${item.model}
+    cmd: sarship stage train ${item.task} ${item.model}
     deps:
+      - outputs/inventory/train-${item.model}.json
       - outputs/splits/${item.task}
       - outputs/store
-      - .code/sarship/training
-      - .code/sarship_models
     params:
       - tasks.${item.task}
       - models.${item.model}
@@ -115,15 +114,12 @@ stages:
   evaluate:
     matrix:
       task: ${tasks}
-    cmd: .code/run stage evaluate ${item.task}
+    cmd: sarship stage evaluate ${item.task}
     deps:
+      - outputs/inventory/evaluate.json
       - outputs/models/${item.task}
       - outputs/splits/${item.task}
       - outputs/store
-      - .code/sarship/evaluation
-      - .code/sarship/scores.py
-      - .code/sarship/training/sizes.py
-      - .code/sarship_models
     params:
       - models
     outs:
@@ -142,9 +138,10 @@ stages:
   # Registers, judges and promotes. The registry is outside DVC, so this always runs;
   # it changes nothing when there is nothing new.
   promote:
-    cmd: .code/run stage promote
+    cmd: sarship stage promote
     always_changed: true
     deps:
+      - outputs/inventory/promote.json
       - outputs/evaluation
       - outputs/models
       - outputs/splits
@@ -154,13 +151,11 @@ stages:
           cache: false
 
   scan:
-    cmd: .code/run stage scan
+    cmd: sarship stage scan
     deps:
-      - data
+      - outputs/inventory/scan.json
       - outputs/champions.json
       - outputs/detections.parquet
       - outputs/scenes
-      - .code/sarship/project/scan.py
-      - .code/sarship/reports
     outs:
       - reports/scenes

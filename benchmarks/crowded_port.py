@@ -15,8 +15,8 @@ import numpy as np
 import pandas as pd
 from pyproj import Geod, Proj
 
-from sarship.ais.association import match_to_spools
-from sarship.ais.spool import temporary_spools
+from sarship.ais.association import match_to_partitions
+from sarship.ais.partitions import temporary_partitions
 
 NOON = pd.Timestamp("2024-05-01T12:00:00Z")
 SECONDS = np.arange(-1800, 1801)
@@ -123,8 +123,8 @@ def score(
         detections, reports = simulate(seed, lat, lon, flight_deg)
         with tempfile.TemporaryDirectory() as scratch:
             reports.to_csv(path := Path(scratch, "ais.csv"), index=False)
-            with temporary_spools([path]) as spools:
-                results.append(match_to_spools(detections, spools))
+            with temporary_partitions([path]) as partitions:
+                results.append(match_to_partitions(detections, partitions))
     table = pd.concat(results, ignore_index=True)
     labelled, reporting = table["status"] == "matched", table["true_mmsi"] > 0
     return {

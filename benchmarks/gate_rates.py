@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import brentq
 
-from sarship.evaluation.comparison import Trial, compare
+from sarship.promotion.comparison import PairedPredictions, compare
 from sarship.scores import confusion, macro
 from sarship.settings.schema import Gate, Split
 
@@ -50,7 +50,7 @@ class Ships:
         if self.score(challenger) - self.score(champion) < HOPELESS_GAIN:
             return False
         numbers = np.arange(len(self.actual))
-        trial = Trial(
+        predictions = PairedPredictions(
             [str(number) for number in range(self.classes)],
             numbers,
             np.where(numbers % 4, "GRD", "SLC"),
@@ -58,7 +58,7 @@ class Ships:
             np.stack([champion] * 2),
             np.stack([challenger] * 2),
         )
-        return compare(trial, Split().min_test_ships).wins(Gate().alpha)
+        return compare(predictions, Split().min_test_ships).wins(Gate().alpha)
 
 
 def coin_for(points: float, shares: tuple[float, ...]) -> float:

@@ -13,8 +13,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from sarship.evaluation.comparison import Difference, Trial, compare, gain_in_macro_f1
-from sarship.evaluation.retraining import best_so_far, is_clear_loss, is_tolerable
+from sarship.promotion.comparison import Difference, PairedPredictions, compare, gain_in_macro_f1
+from sarship.promotion.retraining import best_so_far, is_clear_loss, is_tolerable
 from sarship.scores import confusion, macro
 from sarship.settings.schema import Gate, Split
 
@@ -56,8 +56,10 @@ class Sea:
 
     def comparison(self, challenger, champion, rows):
         said = (np.stack([each.answers[rows]] * 2) for each in (champion, challenger))
-        trial = Trial(CLASSES, rows, np.zeros(len(rows)), self.actual[rows], *said)
-        return compare(trial, Split().min_test_ships, resamples=1000)
+        predictions = PairedPredictions(
+            CLASSES, rows, np.zeros(len(rows)), self.actual[rows], *said
+        )
+        return compare(predictions, Split().min_test_ships, resamples=1000)
 
     def judge(self, policy, challenger, champion, best, test_ships):
         """The champion and the best model so far, afterwards."""

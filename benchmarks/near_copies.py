@@ -20,10 +20,10 @@ from scipy.cluster.hierarchy import DisjointSet
 from sarship.dataset.fingerprints import fingerprints
 from sarship.dataset.identity import join_ais
 from sarship.dataset.near_copies import pixel_pairs
-from sarship.sample.fleet import SENTINEL1_SHARES, make_fleet
 from sarship.sample.imaging import image_ship
+from sarship.sample.ships import SENTINEL1_SHARES, make_ships
 from sarship.sources.ingest import temporary_store
-from sarship.store import read_chips
+from sarship.store.chips import read_chips
 from sarship_models.chip import Chip
 
 
@@ -119,7 +119,7 @@ def ssdd_ships(path):
 
 def simulated(count):
     rng = np.random.default_rng(0)
-    fleet, chips = make_fleet(rng, 2000, SENTINEL1_SHARES), []
+    fleet, chips = make_ships(rng, 2000, SENTINEL1_SHARES), []
     for i in range(count):
         if i % 100 == 99:
             chips.append(replace(chips[-1], co_pol=shifted(chips[-1].co_pol, rng)))

@@ -25,7 +25,7 @@ from sarship.hashing import draw
 from sarship.layout import Project
 from sarship.scores import accuracy, macro
 from sarship.settings.file import read_params
-from sarship.store import read_chips
+from sarship.store.chips import read_chips
 from sarship_models.chip import has_size
 
 SEEDS = (1, 2, 3)
@@ -78,8 +78,8 @@ def project(root, task, model="sarnet"):
     predicted, lengths = np.zeros((3, len(SEEDS), len(chips)), int), np.zeros((3, len(chips)))
     for row, seed, test in folds(chips):
         draws = np.array([draw(seed, ship) for ship in chips["ship"]])
-        sides = np.select([test, draws < share], ["test", "validation"], "train")
-        table, _ = split_table(chips, split, chips[["chip_id", "pixel_hash"]].assign(side=sides))
+        splits = np.select([test, draws < share], ["test", "validation"], "train")
+        table, _ = split_table(chips, split, chips[["chip_id", "pixel_hash"]].assign(split=splits))
         settings = params.models[model].model_copy(update={"seed": seed})
         with tempfile.TemporaryDirectory() as scratch:
             recipe = params.tasks[task], settings, params.compute, Path(scratch, "state"), model
@@ -89,7 +89,7 @@ def project(root, task, model="sarnet"):
         predicted[:2, row, test] = own[np.argmax([answers.without_size, answers.with_size], axis=2)]
         lengths[row, test] = answers.length_m
         if (
-            size_only := baselines(chips[sides == "train"], chips[test], classes).get(SIZE_ONLY)
+            size_only := baselines(chips[splits == "train"], chips[test], classes).get(SIZE_ONLY)
         ) is not None:
             predicted[2, row, test] = size_only[0].argmax(axis=1)
     report("image alone", chips, classes, predicted[0])

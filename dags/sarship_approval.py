@@ -1,3 +1,4 @@
+# sarship template 2. sarship keeps this file up to date unless you edit it.
 """Puts a held challenger to a person, under Required Actions. The nightly DAG starts it.
 
 The question closes by itself once it is settled with `sarship registry`, or the champion changes.
@@ -8,13 +9,11 @@ from typing import Any
 from airflow.providers.standard.operators.hitl import HITLOperator
 from airflow.sdk import DAG, task
 from airflow.sdk.exceptions import AirflowSkipException, TaskAwaitingInput
-from airflow.sdk.execution_time.hitl import update_hitl_detail_response
 
-from sarship.service.dags import RETRY_DELAY, project_of, task_defaults, working
-from sarship_models.errors import Unavailable
+from sarship import dags
 
-PROJECT = project_of(__file__)
-LOOK_EVERY = 2.5 * RETRY_DELAY  # five minutes by default
+PROJECT = dags.project_of(__file__)
+LOOK_EVERY = 2.5 * dags.RETRY_DELAY  # five minutes by default
 
 
 class Question(HITLOperator):
@@ -23,27 +22,22 @@ class Question(HITLOperator):
     def execute_complete(self, context: Any, event: dict[str, Any]) -> Any:
         if event.get("error_type") != "timeout":
             return super().execute_complete(context, event)
-        from sarship.service import approval
-
         asked = context["dag_run"].conf
-        try:
-            held = approval.held_versions(PROJECT, asked["name"])
-        except Unavailable:
-            held = [asked["version"]]
-        if asked["version"] in held:
+        held = dags.held_versions(PROJECT, asked["name"])
+        if held is None or asked["version"] in held:
             # Many open questions look less often, so that they leave the workers free.
-            raise TaskAwaitingInput(method_name="execute_complete", timeout=len(held) * LOOK_EVERY)
-        update_hitl_detail_response(context["ti"].id, ["Settled elsewhere"], {})
+            wait = max(len(held or []), 1) * LOOK_EVERY
+            raise TaskAwaitingInput(method_name="execute_complete", timeout=wait)
+        # Required Actions lists only the tasks that are waiting.
         raise AirflowSkipException("It was settled elsewhere, or the champion has changed.")
 
 
-@task(**task_defaults(PROJECT, hours=1))
+@task(**dags.task_defaults(PROJECT, hours=1))
 def record(reply: dict[str, Any], dag_run: Any) -> str:
-    from sarship.service import approval
-
     approved, by = reply["chosen_options"] == ["Approve"], reply["responded_by_user"]["name"]
-    with working(None):
-        return approval.answer(PROJECT, dag_run.conf["name"], dag_run.conf["version"], approved, by)
+    return dags.record_decision(
+        PROJECT, dag_run.conf["name"], dag_run.conf["version"], approved, by
+    )
 
 
 # Each unanswered question is an active run. With Airflow's limit of 16, new ones would not show.

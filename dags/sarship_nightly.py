@@ -1,3 +1,4 @@
+# sarship template 2. sarship keeps this file up to date unless you edit it.
 """Retrains when there is a reason to, judges the result, and saves it.
 
 There is a task for each stage of dvc.yaml, mapped over a matrix stage's members. Training runs on
@@ -10,42 +11,27 @@ from typing import Any
 from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
 from airflow.sdk import DAG, Param, conf, task
 
-from sarship.project.graph import read_stages
-from sarship.service.dags import NIGHTLY, cron, project_of, task_defaults, working
+from sarship import dags
 
-PROJECT = project_of(__file__)
-STAGES = read_stages(PROJECT.root / "dvc.yaml")
+PROJECT = dags.project_of(__file__)
+STAGES = dags.stages(PROJECT)
 TRAIN = "train"
 BY_STAGE = "{{ task.op_kwargs['name'] }}"
 
 
 @task
 def prepare() -> list[str]:
-    from sarship.project import pipeline
-    from sarship.service.webhook import tell
-
-    with working(PROJECT):
-        PROJECT.reading.touch()
-        if vanished := pipeline.prepare(PROJECT):
-            tell(PROJECT, "missing data", vanished)
-        return pipeline.stage_names(PROJECT)
+    return dags.prepare(PROJECT)
 
 
 @task
 def reproduce(name: str) -> None:
-    from sarship.project import pipeline
-
-    with working(PROJECT):
-        pipeline.reproduce(PROJECT, name, alone=True)
+    dags.reproduce(PROJECT, name)
 
 
 @task
 def decide(params: dict[str, Any], ti: Any) -> list[Any]:
-    from sarship.service import night
-
-    with working(PROJECT):
-        jobs, reasons = night.hand_out(PROJECT, force=params["retrain"])
-        PROJECT.reading.unlink(missing_ok=True)
+    jobs, reasons = dags.dispatch(PROJECT, force=params["retrain"])
     ti.xcom_push("reasons", reasons)
     return jobs
 
@@ -58,28 +44,18 @@ def decide(params: dict[str, Any], ti: Any) -> list[Any]:
     map_index_template="{{ task.op_kwargs.job.stage }}",
 )
 def train(job: Any) -> dict[str, Any]:
-    from sarship.service.worker import run_job
-
-    with working(None):
-        return {"stage": job["stage"], "entry": run_job(job)}
+    return dags.train(job)
 
 
 @task(trigger_rule="none_failed")
 def collect(results: Any) -> None:
-    from sarship.service import night
-
-    with working(PROJECT):
-        night.take_back(PROJECT, {each["stage"]: each["entry"] for each in results or []})
+    dags.collect(PROJECT, list(results or []))
 
 
 @task
 def finish() -> list[dict[str, Any]]:
-    """Gives an approval run for each held challenger, so that no night waits for a person."""
-    from sarship.service import approval, night
-
-    with working(PROJECT):
-        night.finish(PROJECT)
-        held = approval.questions(PROJECT)
+    """Gives an approval run for each held challenger, so that this run waits for nobody."""
+    held = dags.finish(PROJECT)
     return [{"trigger_run_id": f"{each['name']}-{each['version']}", "conf": each} for each in held]
 
 
@@ -89,12 +65,12 @@ def members(stage: str, names: list[str]) -> list[str]:
 
 
 with DAG(
-    NIGHTLY,
-    schedule=cron("SARSHIP_NIGHTLY_CRON", "0 2 * * *"),
+    dags.NIGHTLY,
+    schedule=dags.cron("SARSHIP_NIGHTLY_CRON", "0 2 * * *"),
     start_date=datetime(2025, 1, 1, tzinfo=UTC),
     catchup=False,
     max_active_runs=1,
-    default_args=task_defaults(PROJECT, hours=4),
+    default_args=dags.task_defaults(PROJECT, hours=4),
     params={
         "retrain": Param(False, type="boolean", description="Train on any change, however small.")
     },

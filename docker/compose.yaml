@@ -58,7 +58,7 @@ x-health: &health
 
 x-sarship: &sarship
   <<: *service
-  image: sarship:0.1.0
+  image: sarship:0.2.0
   pull_policy: never
   build:
     context: ..

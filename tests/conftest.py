@@ -3,12 +3,19 @@ import shutil
 from pathlib import Path
 
 import pytest
-from helpers import make_project, run_stages
+from helpers import BIN, make_project, run_stages
 
 from sarship.layout import Project
 
 # Started first, so that no worker is left alone with one of them at the end.
-LONGEST = ("test_manual.py", "test_real_data.py", "test_run.py", "test_dag.py", "test_night.py")
+LONGEST = (
+    "test_up_to_date.py",
+    "test_manual.py",
+    "test_real_data.py",
+    "test_run.py",
+    "test_dag.py",
+    "test_nightly.py",
+)
 
 
 def pytest_collection_modifyitems(items):
@@ -33,6 +40,7 @@ def no_outside_services():
         )
     ]:
         del os.environ[name]
+    os.environ["PATH"] = f"{BIN}{os.pathsep}{os.environ['PATH']}"  # as if activated
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 

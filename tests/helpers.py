@@ -26,11 +26,11 @@ import requests
 from sarship.cli import app
 from sarship.cli.scan import spread_ais_option
 from sarship.dataset.match import match
-from sarship.dataset.split import split
+from sarship.dataset.split import split_task
 from sarship.layout import Project
 from sarship.project.create import create_project
-from sarship.sample.fleet import make_fleet
 from sarship.sample.imaging import image_ship
+from sarship.sample.ships import make_ships
 from sarship.settings.file import read_params, update_params
 from sarship.sources.ingest import temporary_store
 
@@ -89,11 +89,11 @@ def sea(seed=0, level=0.03, side=21):
 def write_chips(folder, count, seed=0, shares=EASY_SHARES, gain_db=0.0):
     """A folder with a labels.csv. Its chips carry no mark, so they pass for real ones."""
     rng = np.random.default_rng(seed)
-    fleet = make_fleet(rng, count * 2, shares)
+    population = make_ships(rng, count * 2, shares)
     folder.mkdir(parents=True, exist_ok=True)
     rows = []
     for i in range(count):
-        ship = fleet[rng.integers(len(fleet))]
+        ship = population[rng.integers(len(population))]
         bands = image_ship(
             rng, ship, rng.uniform(0, 7), 33, (10, 10), 21, (rng.normal(-16, 1), -24.5)
         )
@@ -138,7 +138,7 @@ def run_data_stages(project):
         call(project, "stage", stage)
     validate(project, params.quality)
     match(project, params)
-    return {task: split(project, task, params.split) for task in params.tasks}
+    return {task: split_task(project, task, params.split) for task in params.tasks}
 
 
 def run_to_evaluation(project):
@@ -156,13 +156,13 @@ def run_to_evaluation(project):
 
 def run_stages(project):
     """Every stage in this process, which is many times faster than through DVC."""
-    from sarship.evaluation.standing import read_standings
+    from sarship.promotion.status import read_statuses
 
     run_to_evaluation(project)
     call(project, "stage", "report")
     call(project, "stage", "promote")
     call(project, "stage", "scan")
-    return read_standings(project)
+    return read_statuses(project)
 
 
 def call(where, *arguments):

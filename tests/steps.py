@@ -6,7 +6,7 @@ import signal
 import torch
 
 from sarship.settings.schema import Model
-from sarship.training.data import Side
+from sarship.training.data import SplitTensors
 from sarship.training.step import Step
 from sarship_models.classifier import Classifier
 from sarship_models.preprocessing import Preprocessing
@@ -18,9 +18,9 @@ def make_step(fields, device="cpu", bf16=False, cuda_graph=False):
     torch.manual_seed(0)
     settings = Model.model_validate(fields | {"batch_size": 4})
     tensors = torch.randn(8, 2, 32, 32), torch.randn(8, 16), torch.arange(8) % 3, torch.rand(8)
-    side = Side(*(t.to(device) for t in tensors), torch.ones(8))
+    train = SplitTensors(*(t.to(device) for t in tensors), torch.ones(8))
     classifier = Classifier(settings.network, 3, 32, 16).to(device)
-    return Step(classifier, side, settings, SHAPE, torch.zeros(3), bf16, cuda_graph)
+    return Step(classifier, train, settings, SHAPE, torch.zeros(3), bf16, cuda_graph)
 
 
 def gradients_of_a_step(fields):

@@ -9,7 +9,7 @@ from helpers import ROOT, SARNET, make_project, sea, shell, tiff
 
 from sarship.evaluation.results import read_metrics
 from sarship.quality.verdict import read_quarantine
-from sarship.store import Store
+from sarship.store.chips import Store
 
 EXAMPLE = re.compile(r"Add `(.+?)` to `(\w+)` in `(.+?)`.*?```python\n# (\S+)\n(.*?)```", re.DOTALL)
 STAGES = "from helpers import *; from pathlib import Path; run_to_evaluation(Project(Path.cwd()))"

@@ -11,9 +11,9 @@ import pytest
 import rasterio
 from helpers import BIN, listed, sea, tiff, write_chips
 
+from sarship.files.tree import on_disk
 from sarship.sample.opensarship import zipped
 from sarship.scenes.safe import read_gain
-from sarship.sources.tree import on_disk
 from sarship_models.errors import SarshipError
 
 MB = 2**20

@@ -16,10 +16,10 @@ import pandas as pd
 import pytest
 from helpers import CNN, LFPF, ROOT, SARNET, replace_section, run_stages, shell, write_chips
 
+from sarship.git import git
 from sarship.layout import Project
 from sarship.sample.scene import write_scene_and_ais
 from sarship.settings.file import update_params
-from sarship.snapshot import git
 
 pytestmark = pytest.mark.slow
 BLOCK = re.compile(r"(<!-- not run by the tests: .+ -->\n)?```sh\n((?:.*\n)*?)```")
@@ -102,7 +102,6 @@ def ships(home):
 
 
 def test_the_readme(home, ships):
-    assert (ships.root / ".code/sarship").resolve().is_relative_to(home)
     assert pd.read_csv(ships.root / "answers.csv")["predicted"].notna().sum() == 10
     assert (ships.root / "ships.geojson").read_text().count('"dark_ship":true') == 1
     assert git(home, "rev-list", "--all") == git(home, "diff", "--cached", "--name-only") == ""

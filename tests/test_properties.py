@@ -16,14 +16,14 @@ from rasterio.control import GroundControlPoint
 from rasterio.transform import from_origin
 
 from sarship.ais.detections import read_detections
-from sarship.ais.ledger import read_ledger
-from sarship.ais.spool import cleaned_batches, temporary_spools
+from sarship.ais.partitions import cleaned_batches, temporary_partitions
+from sarship.ais.statistics import read_statistics
 from sarship.dataset.split import read_split
 from sarship.quality.verdict import QualityVerdict, read_quarantine
 from sarship.sample.opensarship import zipped
 from sarship.sample.scene import write_scene_and_ais
 from sarship.settings.file import update_params
-from sarship.store import Store
+from sarship.store.chips import Store
 from sarship.tables.cells import parse_mmsi, parse_number, parse_time
 from sarship.tables.reading import read_table
 from sarship_models.errors import SarshipError
@@ -113,9 +113,9 @@ def test_detections_are_placed_or_refused(accepted, tmp_path, content):
 @given(damaged(AIS) | damaged(NMEA) | damaged(gzip.compress(AIS, mtime=0)))
 def test_ais_gives_only_sound_positions_and_counts_them(accepted, tmp_path, content):
     (tmp_path / "ais.csv").write_bytes(content)
-    with temporary_spools([tmp_path / "ais.csv"]) as spools:
-        table = pd.concat(batch.to_pandas() for batch in cleaned_batches(spools))
-        assert len(table) == read_ledger(spools[0]).rows.get("ship position", 0)
+    with temporary_partitions([tmp_path / "ais.csv"]) as partitions:
+        table = pd.concat(batch.to_pandas() for batch in cleaned_batches(partitions))
+        assert len(table) == read_statistics(partitions[0]).rows.get("ship position", 0)
     assert table["lat"].between(-90, 90).all() and table["lon"].between(-180, 180).all()
     assert table["mmsi"].between(2e8, 8e8).all()
     accepted += list(table.index[:1])
@@ -265,13 +265,13 @@ def test_rows_in_are_kept_or_quarantined_in_any_order(project, random):
     for rows in (table, table.sample(frac=1, random_state=random.randrange(99))):
         rows.to_csv(project.data / "chips/first/labels.csv", index=False)
         run_data_stages(project)
-        ledger = QualityVerdict.read(project.quality).chips
+        stats = QualityVerdict.read(project.quality).chips
         kept = read_split(project.split("sentinel1"))
         lost = read_quarantine(project.quality).query("table == 'chips'")
-        assert len(table) == ledger.rows_in == len(kept) + len(lost) and len(kept) <= 30
+        assert len(table) == stats.rows_in == len(kept) + len(lost) and len(kept) <= 30
         assert sorted([*kept["chip_id"], *lost["chip_id"]]) == sorted(
             Store.open(project.store).chips["chip_id"]
         )
-        columns = ["pixel_hash", "ship", "task_class", "side", "weight", "length_m", "set_aside"]
+        columns = ["pixel_hash", "ship", "task_class", "split", "weight", "length_m", "set_aside"]
         results.append((kept[columns].to_csv(index=False), sorted(lost["reason"])))
     assert results[0] == results[1]

@@ -1,10 +1,14 @@
 """What every timing shares."""
 
+import os
 import subprocess
 import sys
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
+# DVC finds sarship on the PATH.
+ENV = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 # A process of its own, since a forked child starts with its parent's peak memory.
 MEASURE = (
     "import resource, subprocess, sys, time; started = time.perf_counter(); "
@@ -43,7 +47,7 @@ def _time(seconds):
 def python(*arguments, folder):
     """A whole process's seconds, and the peak memory in GB of it or of its largest child."""
     command = [sys.executable, "-c", MEASURE, sys.executable, *map(str, arguments)]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, env=ENV)
     if done.returncode:
         raise RuntimeError(done.stderr)
     seconds, kilobytes = map(float, done.stdout.split())

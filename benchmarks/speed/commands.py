@@ -14,7 +14,7 @@ import full_scene
 from sarship.dataset.split import read_split, used
 from sarship.project.create import create_project
 from sarship.settings.file import read_params, update_params
-from sarship.store import read_chips
+from sarship.store.chips import read_chips
 from sarship_models.predictor import Predictor
 from speed import Row, inputs, median_seconds, python, sarship
 from speed.networks import MODELS, TITLES, eager_seconds, plain_step_seconds
@@ -56,17 +56,17 @@ def epoch(scratch, large):
     update_params(project.params, {"models": dict.fromkeys(TITLES, changes)})
     update_params(project.params, {"compute": {"device": "cpu"}})
     python(*DATA_STAGES, folder=project.root)
-    sides = used(read_split(project.split("sentinel1")))["side"].value_counts()
+    splits = used(read_split(project.split("sentinel1")))["split"].value_counts()
     for name, title in TITLES.items():
         batch = MODELS[name].batch_size
-        theirs = math.ceil(sides["train"] / batch) * plain_step_seconds(name, batch, "cpu")
-        theirs += sides["validation"] * eager_seconds(name, 1)
+        theirs = math.ceil(splits["train"] / batch) * plain_step_seconds(name, batch, "cpu")
+        theirs += splits["validation"] * eager_seconds(name, 1)
         command = [sys.executable, "-m", "sarship", "stage", "train", "sentinel1", name]
         with subprocess.Popen(command, cwd=project.root, stderr=subprocess.PIPE) as stage:
             ends = (time.perf_counter() for line in stage.stderr if b": epoch " in line)
             first, second = next(ends), next(ends)
             stage.kill()
-        work = f"an epoch of {sides['train']} chips, {title}"
+        work = f"an epoch of {splits['train']} chips, {title}"
         yield Row(work, "eager fp32", theirs, second - first, "3")
 
 
@@ -87,7 +87,9 @@ def predict(scratch, large):
         inputs.write_pairs(chips := scratch / f"{count}{when}", count)
         seconds, _ = sarship("predict", chips, "--out", "answers.csv", folder=project.root)
         work = f"`predict` with sarnet, {count:,} chips{when}"
-        yield Row(work, "eager DPSSMobileViTv2", rival * count, seconds, "50" * (count > 100))
+        yield Row(
+            work, "eager DPSSMobileViTv2", rival * count, seconds, "50" if count > 100 else ""
+        )
     predictor = Predictor.load(project.model("sentinel1", "sarnet"))
     chip = list(read_chips(project.store, read_split(project.split("sentinel1"))[:1]))
     ours = median_seconds(lambda: predictor.predict(chip))

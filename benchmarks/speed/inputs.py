@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 from PIL import Image
 
-from sarship.sample.fleet import SENTINEL1_SHARES, make_fleet
 from sarship.sample.imaging import as_tiff, image_ship, stretch
 from sarship.sample.opensarship import ship_xml
+from sarship.sample.ships import SENTINEL1_SHARES, make_ships
 
 MILLION = 1_000_000
 SCENE_CHIPS = 150
@@ -19,7 +19,7 @@ DISTINCT_IMAGES = 300
 
 def _images(rng):
     """Ships, each with its chip as OpenSARShip would size it."""
-    for ship in make_fleet(rng, DISTINCT_IMAGES, SENTINEL1_SHARES):
+    for ship in make_ships(rng, DISTINCT_IMAGES, SENTINEL1_SHARES):
         side_px = 4 * max(3, round(ship.length_m * 0.09)) + 1
         yield ship, image_ship(rng, ship, rng.uniform(0, 7), side_px, (10, 10), 21, (-16, -24.5))
 

@@ -13,19 +13,19 @@ import timm
 import torch
 from torch import nn
 
-from sarship.project.create import TEMPLATE
+from sarship.project.templates import TEMPLATE
 from sarship.settings.file import read_params
 from sarship.settings.schema import Compute, Task
 from sarship.study.estimate import seconds_a_step
-from sarship.training.fast_form import save_graph, to_graph, to_int8
+from sarship.training.export import save_graph, to_graph, to_int8
 from sarship.training.fit import preprocessing_for
 from sarship_models.chip import Chip
 from sarship_models.classifier import Classifier
-from sarship_models.familiarity import Familiarity
-from sarship_models.form import Form
+from sarship_models.export import Export
 from sarship_models.graph import Graph, has_bf16, openvino
 from sarship_models.manifest import Manifest
 from sarship_models.networks.options import Dimensions
+from sarship_models.ood import OodDetector
 from sarship_models.predictor import Predictor
 from speed import Row, median_seconds
 
@@ -106,13 +106,13 @@ def eager_seconds(name, batch, device="cpu"):
 
 def prediction(scratch, large):
     for name, title in TITLES.items():
-        exact, forms = _our_forms(name, scratch / name)
+        exact, exports = _our_exports(name, scratch / name)
         exports = _plain_exports(name, scratch / f"{name}.onnx")
         for count, many in ((1, "one chip"), (8, "batches")):
             eager = eager_seconds(name, count)
             rival, best = min(exports(count), key=lambda each: each[1])
-            for form, predictor in forms.items():
-                work, ours = f"CPU, {title} as {form}, {many}", _our_seconds(predictor, count)
+            for export, predictor in exports.items():
+                work, ours = f"CPU, {title} as {export}, {many}", _our_seconds(predictor, count)
                 yield Row(work, "eager", eager, ours, "5")
                 yield Row(work, rival, best, ours, "2")
         row = Row(f"GPU prediction, {title}", STOCK_GPU, target="2")
@@ -134,23 +134,23 @@ def _our_seconds(predictor, count):
     return median_seconds(lambda: predictor.predict(chips)) / count
 
 
-def _our_forms(name, folder):
+def _our_exports(name, folder):
     options, shape = MODELS[name].network.untrained(), preprocessing_for(TASK, MODELS[name])
     classifier = stirred(Classifier(options, 6, shape.size_px, 768)).eval()
     images, sizes = shape(_chips(4)), np.ones((4, 768), np.float32)
     facts = {"classes": list(TASK.classes), "sensor": TASK.sensor, "simulated": True}
     facts |= {"size_width": 768, "uses_size": False, "temperatures": (1, 1)}
     manifest = Manifest(preprocessing=shape, network=options, **facts)
-    familiarity = Familiarity.fit(images, classifier.infer(images, sizes)[0], np.arange(4) < 3)
-    exact, forms = Predictor(manifest, classifier, familiarity, None, None), {}
+    ood_detector = OodDetector.fit(images, classifier.infer(images, sizes)[0], np.arange(4) < 3)
+    exact, exports = Predictor(manifest, classifier, ood_detector, None, None), {}
     graph = to_graph(classifier, images[:1], sizes[:1], any_batch=False)
     floats = "bf16" if has_bf16() else "f32"
-    for form, each in (("int8", to_int8(graph, [(images[:1], sizes[:1])])), (floats, graph)):
-        (folder / form).mkdir(parents=True)
-        save_graph(each, folder / form)
-        engine = Graph(folder / form, Form(int8=form == "int8", floats=floats))
-        forms[form] = replace(exact, engine=engine)
-    return exact, forms
+    for export, each in (("int8", to_int8(graph, [(images[:1], sizes[:1])])), (floats, graph)):
+        (folder / export).mkdir(parents=True)
+        save_graph(each, folder / export)
+        engine = Graph(folder / export, Export(int8=export == "int8", floats=floats))
+        exports[export] = replace(exact, engine=engine)
+    return exact, exports
 
 
 def _plain_exports(name, path):

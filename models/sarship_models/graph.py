@@ -1,4 +1,4 @@
-"""A network in the form that is served on a CPU: a graph for OpenVINO, which needs no torch."""
+"""An exported network: a graph that OpenVINO runs on a CPU, with no need of torch."""
 
 import sys
 import threading
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from sarship_models.errors import reading_model
-from sarship_models.form import GRAPH, Form
+from sarship_models.export import GRAPH, Export
 
 # Its telemetry has no switch, and is off where its package cannot be imported.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
@@ -24,13 +24,13 @@ def has_bf16() -> bool:
 
 
 class Graph:
-    """Rounding changes only close calls, so a form may have those answered again in fp32."""
+    """bf16 changes only close calls, so an export may have those answered again in fp32."""
 
-    def __init__(self, folder: Path, form: Form) -> None:
-        self.exact = _Compiled(folder, "f32", form.batch)
-        is_rounded = form.floats != "f32" and has_bf16()
-        self.first = _Compiled(folder, form.floats, form.batch) if is_rounded else self.exact
-        self.close_call = form.close_call if is_rounded else 0.0
+    def __init__(self, folder: Path, export: Export) -> None:
+        self.exact = _Compiled(folder, "f32", export.batch)
+        is_bf16 = export.floats != "f32" and has_bf16()
+        self.first = _Compiled(folder, export.floats, export.batch) if is_bf16 else self.exact
+        self.close_call = export.close_call if is_bf16 else 0.0
 
     def infer(self, images: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         features, logits = self.first.infer(images, sizes)
@@ -43,7 +43,7 @@ class Graph:
 
 
 class _Compiled:
-    """For fixed shapes, which is faster: one chip, and the form's batch. Each when first used."""
+    """For fixed shapes, which is faster: one chip, and the export's batch. Each when first used."""
 
     def __init__(self, folder: Path, floats: str, batch: int) -> None:
         self.folder, self.floats, self.batch = folder, floats, batch

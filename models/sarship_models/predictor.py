@@ -16,17 +16,17 @@ from scipy.special import softmax
 from threadpoolctl import ThreadpoolController
 
 from sarship_models.chip import Chip, has_size
-from sarship_models.committee import Committee
+from sarship_models.ensemble import Ensemble
 from sarship_models.errors import SarshipError, reading_model
-from sarship_models.familiarity import Familiarity
-from sarship_models.form import Form
+from sarship_models.export import Export
 from sarship_models.manifest import FILE, TEXT_ENCODER, Manifest
 from sarship_models.networks.options import NUMBERS
+from sarship_models.ood import OodDetector
 from sarship_models.shape import measure
 from sarship_models.size_encoder import SizeEncoder, encode_sizes
 
-FAMILIARITY = "familiarity.safetensors"
-COMMITTEE = "committee.safetensors"
+OOD_FILE = "familiarity.safetensors"
+ENSEMBLE_FILE = "committee.safetensors"
 CHUNK = 256
 THREADS = min(3, os.cpu_count() or 1)
 T = TypeVar("T")
@@ -44,7 +44,7 @@ class Prediction:
     classes: list[str]
     with_size: np.ndarray
     without_size: np.ndarray
-    strangeness: np.ndarray
+    ood_score: np.ndarray
     length_m: np.ndarray  # from the image; NaN from a model that does not estimate it
 
     def table(self, use_size: bool = True) -> pd.DataFrame:
@@ -53,7 +53,7 @@ class Prediction:
             {
                 "predicted": np.array(self.classes)[probabilities.argmax(axis=1)],
                 "confidence": probabilities.max(axis=1),
-                "unfamiliar": self.strangeness > 0,
+                "unfamiliar": self.ood_score > 0,
                 **{f"p_{name}": probabilities[:, i] for i, name in enumerate(self.classes)},
             }
             | ({"estimated_length_m": self.length_m} if np.isfinite(self.length_m).any() else {})
@@ -64,26 +64,26 @@ class Prediction:
 class Predictor:
     manifest: Manifest
     engine: Engine
-    familiarity: Familiarity
+    ood_detector: OodDetector
     size_encoder: SizeEncoder | None
-    committee: Committee | None
+    ensemble: Ensemble | None
 
     @classmethod
     def load(cls, folder: Path, device: str | None = None) -> "Predictor":
-        """In the form that is served. With a `device`, in its exact form, by torch."""
-        manifest, committee = Manifest.read(folder), None
+        """With its export, if it has one. With a `device`, torch runs the network as trained."""
+        manifest, ensemble = Manifest.read(folder), None
         with reading_model(folder):
-            familiarity = Familiarity(load_file(folder / FAMILIARITY))
-            if manifest.network.has_committee:
-                committee = Committee.from_arrays(load_file(folder / COMMITTEE))
+            ood_detector = OodDetector(load_file(folder / OOD_FILE))
+            if manifest.network.has_ensemble:
+                ensemble = Ensemble.from_arrays(load_file(folder / ENSEMBLE_FILE))
         engine = _engine(folder, device)
-        return cls(manifest, engine, familiarity, _size_encoder(manifest, folder), committee)
+        return cls(manifest, engine, ood_detector, _size_encoder(manifest, folder), ensemble)
 
     def save(self, folder: Path) -> None:
         """All but the network, which saves itself."""
-        save_file(self.familiarity.arrays, folder / FAMILIARITY)
-        if self.committee:
-            save_file(self.committee.arrays, folder / COMMITTEE)
+        save_file(self.ood_detector.arrays, folder / OOD_FILE)
+        if self.ensemble:
+            save_file(self.ensemble.arrays, folder / ENSEMBLE_FILE)
         if self.size_encoder:
             self.size_encoder.save(folder / TEXT_ENCODER)
         (folder / FILE).write_text(self.manifest.model_dump_json(indent=2), encoding="utf-8")
@@ -105,14 +105,14 @@ class Predictor:
         sizes_m = np.array([(chip.length_m, chip.width_m) for chip in chips], dtype=float)
         sizes = encode_sizes(sizes_m, self.size_encoder, self.manifest.size_width)
         features, logits = self.engine.infer(images, sizes)
-        if self.committee:
+        if self.ensemble:
             measures = measure(images)
-            logits = self.committee.logits(measures, logits[1], sizes_m)
-            length_m = self.committee.length_m(measures)
+            logits = self.ensemble.logits(measures, logits[1], sizes_m)
+            length_m = self.ensemble.length_m(measures)
         temperatures = np.array(self.manifest.temperatures)[:, None, None]
         with_size, without_size = softmax(logits / temperatures, axis=2)
         with_size = np.where(has_size(sizes_m)[:, None], with_size, without_size)
-        return with_size, without_size, self.familiarity.score(images, features), length_m
+        return with_size, without_size, self.ood_detector.score(images, features), length_m
 
 
 @cache
@@ -135,10 +135,10 @@ def _overlapped(work: Callable[[list[Chip]], T], chunks: Iterator[list[Chip]]) -
 
 
 def _engine(folder: Path, device: str | None) -> Engine:
-    if device is None and (form := Form.read(folder)):
+    if device is None and (export := Export.read(folder)):
         from sarship_models.graph import Graph
 
-        return Graph(folder, form)
+        return Graph(folder, export)
     from sarship_models.classifier import Classifier
 
     return Classifier.load(folder, device or "cpu")

@@ -1,4 +1,4 @@
-"""Short, stable hashes of values and of our own code."""
+"""Short, stable hashes of values and files."""
 
 import hashlib
 from collections.abc import Iterable

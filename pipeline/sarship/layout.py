@@ -61,8 +61,12 @@ class Project:
 
     @property
     def reading(self) -> Path:
-        """Exists while a night's data stages run."""
+        """Exists while the data stages of a nightly run are reading data/."""
         return self.state / "reading"
+
+    @property
+    def inventory(self) -> Path:
+        return self.root / "outputs/inventory"
 
     @property
     def ais(self) -> Path:

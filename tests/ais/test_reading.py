@@ -13,9 +13,9 @@ import pytest
 from helpers import call
 from pyais import encode_dict
 
-from sarship.ais import files, spool
-from sarship.ais.ledger import read_ledger
-from sarship.ais.spool import cleaned_batches, temporary_spools
+from sarship.ais import files, partition
+from sarship.ais.partitions import cleaned_batches, temporary_partitions
+from sarship.ais.statistics import read_statistics
 from sarship_models.errors import SarshipError
 
 COLUMNS = "mmsi time lat lon sog_kn cog_deg heading_deg length_m width_m ship_type"
@@ -70,11 +70,11 @@ LAYOUTS = {
 
 
 def read(*paths):
-    with temporary_spools(list(paths)) as spools:
+    with temporary_partitions(list(paths)) as partitions:
         table = pd.concat(
-            [batch.to_pandas() for batch in cleaned_batches(spools)], ignore_index=True
+            [batch.to_pandas() for batch in cleaned_batches(partitions)], ignore_index=True
         )
-        return table, read_ledger(spools[0])
+        return table, read_statistics(partitions[0])
 
 
 def saved(tmp_path, content, name="ais"):
@@ -116,7 +116,7 @@ def test_every_packing_gives_the_same_row(tmp_path, name, pack):
 def test_not_available_is_missing_and_every_row_is_accounted_for(tmp_path, monkeypatch):
     monkeypatch.setattr(files, "BLOCK_BYTES", 200)
     monkeypatch.setattr("sarship.ais.files.HEAD_BYTES", 128)
-    monkeypatch.setattr(spool, "KEYS_IN_MEMORY", 2)
+    monkeypatch.setattr(partition, "KEYS_IN_MEMORY", 2)
     rows = [
         "211000001,2024-04-03T10:30:00,1,2,102.3,360,511,,0,0,0",
         "211000002,2024-04-03T10:30:00,1,2,0,-49.6,400,,,,",
@@ -132,7 +132,7 @@ def test_not_available_is_missing_and_every_row_is_accounted_for(tmp_path, monke
         "211000001,2024-04-03T10:30:00,1,2,102.3,360,511,,0,0,0",
     ]
     content = "\n".join([NOAA.splitlines()[0], *rows]).encode(errors="surrogateescape")
-    table, ledger = read(saved(tmp_path, content))
+    table, stats = read(saved(tmp_path, content))
     assert table[["sog_kn", "cog_deg", "heading_deg", "length_m"]].fillna(
         -1
     ).to_numpy().tolist() == [
@@ -142,7 +142,7 @@ def test_not_available_is_missing_and_every_row_is_accounted_for(tmp_path, monke
         [0, 0, 0, 200],
     ]
     assert table["ship_type"].fillna("").tolist() == ["", "", "", "tanker"]
-    assert ledger.rows == {
+    assert stats.rows == {
         "ship position": 4,
         "repeated position": 1,
         "no position": 2,
@@ -151,7 +151,7 @@ def test_not_available_is_missing_and_every_row_is_accounted_for(tmp_path, monke
         "unreadable time": 1,
         "unreadable line": 1,
     }
-    assert "rounded by a spreadsheet" in ledger.examples["unreadable MMSI"]
+    assert "rounded by a spreadsheet" in stats.examples["unreadable MMSI"]
 
 
 def test_a_log_with_no_time_says_so_and_survives_bad_lines(tmp_path, caplog):
@@ -209,14 +209,14 @@ def test_sizes_join_across_files_and_geojson_is_lon_lat(tmp_path):
 def test_every_real_file_is_read_and_its_lines_add_up(real_data):
     for path in sorted(real_data.glob("ais/*/*")):
         if path.suffix != ".chk":
-            table, ledger = read(path)
+            table, stats = read(path)
             lines = [line for line in path.read_text(errors="replace").splitlines() if line.strip()]
             header = path.suffix == ".csv" and "2015" not in path.name
             expected = (
                 sum(max(1, line.count("!AIVDM") * (line[0] != "#")) for line in lines) - header
             )
-            assert (path.name, ledger.error, sum(ledger.rows.values())) == (path.name, "", expected)
-            assert len(table) == ledger.rows.get("ship position", 0)
+            assert (path.name, stats.error, sum(stats.rows.values())) == (path.name, "", expected)
+            assert len(table) == stats.rows.get("ship position", 0)
 
 
 def test_real_negative_courses_come_out_near_the_heading(real_data):
@@ -263,9 +263,9 @@ def test_decodes_agree_with_gpsd(real_data, log, key):
     ours = table[["mmsi", "lat", "lon", "sog_kn", "cog_deg", "heading_deg"]].to_numpy()
     np.testing.assert_allclose(ours, expected, rtol=0, atol=5e-5)
 
-    with temporary_spools([folder / log]) as spools:
+    with temporary_partitions([folder / log]) as partitions:
         ships = (
-            spool.ships(spools)
+            partition.ships(partitions)
             .to_pandas()
             .set_index("mmsi")
             .fillna({"length_m": 0, "width_m": 0, "ship_type_code": 0})

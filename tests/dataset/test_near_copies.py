@@ -10,7 +10,7 @@ from sarship.dataset.identity import describe_ships
 from sarship.dataset.near_copies import position_pairs
 from sarship.dataset.split import read_split, used
 from sarship.sources.ingest import temporary_store
-from sarship.store import read_chips
+from sarship.store.chips import read_chips
 from sarship_models.errors import SarshipError
 
 
@@ -34,7 +34,7 @@ def splits(project):
     table = read_split(project.split("sentinel1"))
     parts = table["chip_id"].str.partition("/")
     return table.assign(folder=parts[0], number=parts[2]).pivot(
-        index="number", columns="folder", values="side"
+        index="number", columns="folder", values="split"
     )
 
 
@@ -76,14 +76,14 @@ def test_a_copy_that_names_a_ship_of_another_split_is_not_used(tmp_path):
     project = make_project(tmp_path, chips=60)
     run_data_stages(project)
     table = read_split(project.split("sentinel1"))
-    tested = table.query("side == 'test'")["mmsi"].iloc[0]
-    trained = table.query("side == 'train'")["chip_id"].iloc[0].partition("/")[2]
+    tested = table.query("split == 'test'")["mmsi"].iloc[0]
+    trained = table.query("split == 'train'")["chip_id"].iloc[0].partition("/")[2]
     recut(project.data / "chips/first", project.data / "chips/later")
     with editing(project.data / "chips/later/labels.csv") as labels:
         labels["mmsi"] = np.where(labels["vv"] == f"{trained}_vv.tif", str(tested), "")
     run_data_stages(project)
     chips = used(read_split(project.split("sentinel1")))
-    assert set(chips.loc[chips["mmsi"] == tested, "side"]) == {"test"}
+    assert set(chips.loc[chips["mmsi"] == tested, "split"]) == {"test"}
     assert (
         not {f"first/{trained}", f"later/{trained}"} & set(chips["chip_id"]) and len(chips) == 118
     )
@@ -94,8 +94,8 @@ def test_an_imported_list_may_not_part_near_copies(tmp_path):
     recut(project.data / "chips/first", project.data / "chips/later")
     run_data_stages(project)
     ids = read_split(project.split("sentinel1"))[["chip_id"]]
-    sides = np.where(ids["chip_id"].str.startswith("first"), "train", "test")
-    ids.assign(side=sides).to_csv(tmp_path / "list.csv", index=False)
+    splits = np.where(ids["chip_id"].str.startswith("first"), "train", "test")
+    ids.assign(split=splits).to_csv(tmp_path / "list.csv", index=False)
     with pytest.raises(SarshipError, match="near-copies of one image"):
         call(project, "split", "import", "sentinel1", "list.csv")
 
@@ -107,10 +107,10 @@ def test_recut_chips_with_random_labels_earn_no_promotion(tmp_path):
         table["label"] = np.random.default_rng(0).permutation(table["label"])
     for number, shift in enumerate([(0, 0), (0, 2), (2, 0), (1, 1)]):
         recut(source, project.data / f"chips/cut{number}", shift)
-    standing = run_stages(project)["sentinel1"]
-    assert standing.champion is None and "does not clearly beat" in standing.reason
-    said = standing.reason + call(project, "registry", "show")
-    assert "distinct images with no MMSI" in standing.reason and "unseen ships" not in said
+    status = run_stages(project)["sentinel1"]
+    assert status.champion is None and "does not clearly beat" in status.reason
+    said = status.reason + call(project, "registry", "show")
+    assert "distinct images with no MMSI" in status.reason and "unseen ships" not in said
     assert "may show ships that were trained on" in said
 
 

@@ -5,8 +5,8 @@ from helpers import call, make_project, run_data_stages
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sarship.dataset.assignment import audit
 from sarship.dataset.identity import ship_ids, with_identity
-from sarship.dataset.sides import audit
 from sarship.dataset.split import read_split, split_table, used
 from sarship.settings.file import update_params
 from sarship.settings.schema import Split
@@ -42,8 +42,8 @@ def test_no_ship_is_on_two_sides_and_none_moves_as_data_grows(mmsis):
     part, _ = split_table(chips[: len(chips) // 2], rules)
     shuffled, _ = split_table(chips[::-1], rules)
     ships = ship_ids(used(whole))
-    assert (whole["side"].reindex(ships.index).groupby(ships.to_numpy()).nunique() == 1).all()
-    assert part["side"].equals(whole["side"][: len(part)])
+    assert (whole["split"].reindex(ships.index).groupby(ships.to_numpy()).nunique() == 1).all()
+    assert part["split"].equals(whole["split"][: len(part)])
     assert shuffled.sort_index().equals(whole)
 
 
@@ -56,29 +56,31 @@ def test_chips_with_no_usable_mmsi_go_by_acquisition():
 
 def test_shares_and_small_classes():
     chips, summary = split_table(fleet(1000), Split())
-    shares = chips["side"].value_counts(normalize=True).to_dict()
+    shares = chips["split"].value_counts(normalize=True).to_dict()
     assert shares == pytest.approx({"train": 0.65, "test": 0.2, "validation": 0.15}, abs=0.04)
     assert (summary.classes, summary.too_small_to_train) == (["a", "b", "c"], ["d"])
     assert split_table(fleet(1000), Split(min_test_ships=30))[1].too_small_to_judge == ["c"]
 
 
-@pytest.mark.parametrize(("balance", "column"), [("weights", "weight"), ("sampler", "odds")])
+@pytest.mark.parametrize(
+    ("balance", "column"), [("weights", "weight"), ("sampler", "sampling_weight")]
+)
 def test_balancing_evens_the_training_side_alone(balance, column):
     chips = used(split_table(fleet(1000), Split(balance=balance))[0])
-    train, others = chips.query("side == 'train'"), chips.query("side != 'train'")
+    train, others = chips.query("split == 'train'"), chips.query("split != 'train'")
     assert list(train.groupby("task_class")[column].sum()) == pytest.approx([len(train) / 3] * 3)
-    assert (others[["weight", "odds"]] == 1).all(axis=None)
+    assert (others[["weight", "sampling_weight"]] == 1).all(axis=None)
 
 
 def test_the_cap_trims_the_training_side_alone():
     chips, _ = split_table(fleet(1000), Split(balance="cap", cap=50))
-    assert set(used(chips).query("side == 'train'")["task_class"].value_counts()) == {50}
-    assert set(chips.query("set_aside == 'over the cap'")["side"]) == {"train"}
+    assert set(used(chips).query("split == 'train'")["task_class"].value_counts()) == {50}
+    assert set(chips.query("set_aside == 'over the cap'")["split"]) == {"train"}
 
 
 def test_the_audit_finds_ships_and_copies():
     chips = table([[412_000_001], [412_000_001], [412_000_002]]).assign(
-        side=["train", "test", "train"]
+        split=["train", "test", "train"]
     )
     with pytest.raises(SarshipError, match="412000001"):
         audit(chips, "")
@@ -91,7 +93,7 @@ def test_real_ships_leak_in_a_random_split_and_not_in_ours(real_data):
     chips = table([[mmsi] for mmsi in ships["MMSI"]], ships["category"], ships["scene"])
     assert split_table(chips, Split(by="chip"))[1].leaking_ships > 500
     ours = split_table(chips, Split())[0].assign(mmsi=ships["MMSI"])
-    assert (ours[ours["ship"].str.isdigit()].groupby("mmsi")["side"].nunique() == 1).all()
+    assert (ours[ours["ship"].str.isdigit()].groupby("mmsi")["split"].nunique() == 1).all()
 
 
 def test_a_list_carries_a_split_to_another_project(tmp_path):
@@ -99,18 +101,18 @@ def test_a_list_carries_a_split_to_another_project(tmp_path):
     update_params(ours.params, {"split": {"seed": 5}})
     (theirs.data / "chips/first").rename(theirs.data / "chips/renamed")
 
-    def sides(project):
+    def splits(project):
         run_data_stages(project)
-        return list(read_split(project.split("sentinel1"))["side"])
+        return list(read_split(project.split("sentinel1"))["split"])
 
-    assert sides(ours) != sides(theirs)
+    assert splits(ours) != splits(theirs)
     call(ours, "split", "export", "sentinel1", "--out", tmp_path / "list.csv")
     call(theirs, "split", "import", "sentinel1", tmp_path / "list.csv")
-    assert sides(ours) == sides(theirs)
+    assert splits(ours) == splits(theirs)
 
     leaky = pd.read_csv(tmp_path / "list.csv")
-    leaky.loc[leaky.query("side == 'train'").duplicated("ship").idxmax(), "side"] = "test"
+    leaky.loc[leaky.query("split == 'train'").duplicated("ship").idxmax(), "split"] = "test"
     leaky.to_csv(tmp_path / "list.csv", index=False)
     with pytest.raises(SarshipError, match="The split leaks"):
         call(theirs, "split", "import", "sentinel1", tmp_path / "list.csv")
-    assert sides(ours) == sides(theirs)
+    assert splits(ours) == splits(theirs)

@@ -4,7 +4,7 @@ import torch
 from helpers import ROOT, SMALL_BERT
 
 from sarship.settings.file import read_params
-from sarship.training.data import Side
+from sarship.training.data import SplitTensors
 from sarship.training.step import Step
 from sarship_models.classifier import Classifier
 from sarship_models.errors import SarshipError
@@ -27,12 +27,12 @@ def full_size_step(name, encoder=None):
     settings = STANDARD[name].model_copy(update={"hide_polarisation": 0})
     classifier = Classifier(settings.network.untrained(), 6, 64, 768)
     sizes = torch.from_numpy(encode_sizes(SIZES, encoder, 768))
-    side = Side(
+    train = SplitTensors(
         torch.randn(2, 2, 64, 64), sizes, torch.tensor([0, 5]), torch.ones(2), torch.ones(2)
     )
     before = {n: p.detach().clone() for n, p in classifier.network.named_parameters()}
     shape = Preprocessing("calibrated", 64, 10)
-    step = Step(classifier, side, settings, shape, torch.zeros(6), False, False)
+    step = Step(classifier, train, settings, shape, torch.zeros(6), False, False)
     # MobileViT's residual blocks start switched off, and open with the first step.
     for _ in range(2):
         step(torch.arange(2), 1.0)

@@ -3,7 +3,7 @@ import pytest
 from helpers import sea
 
 from sarship.sources.ingest import temporary_store
-from sarship.store import read_chips
+from sarship.store.chips import read_chips
 from sarship_models.chip import guess_units, make_chip
 from sarship_models.preprocessing import Preprocessing
 

@@ -8,12 +8,13 @@ import shutil
 import pytest
 from helpers import ROOT, SARNET, call, editing, make_project, replace_section, shell, write_chips
 
+from sarship.git import git
 from sarship.layout import Project
-from sarship.project.create import FILES, create_project
-from sarship.project.pipeline import prepare
+from sarship.pipeline.preparation import prepare
+from sarship.project.create import create_project
+from sarship.project.templates import FILES
 from sarship.sample.opensarship import write_opensarship
 from sarship.settings.file import read_params, update_params
-from sarship.snapshot import git
 from sarship.training.record import TrainingRecord
 from sarship_models.errors import SarshipError
 
@@ -52,7 +53,7 @@ def test_from_init_to_a_model_that_its_commit_rebuilds(tmp_path):
         assert expected in done.stdout
     assert raw_files(project) == before
 
-    assert repro(project) == ["report", "promote"]
+    assert repro(project) == ["inventory", "report", "promote"]
     assert len(call(project, "registry", "history").splitlines()) == 2
     metrics = shell(project.root, "dvc", "metrics", "show", "--json").stdout
     assert "macro_f1" in metrics

@@ -17,11 +17,11 @@ from helpers import (
 from sklearn.metrics import f1_score
 
 from sarship.dataset.split import read_split
+from sarship.git import git
 from sarship.layout import Project
 from sarship.registry.history import History
 from sarship.registry.tracking import connect
 from sarship.settings.file import update_params
-from sarship.snapshot import git
 from sarship.training.record import TrainingRecord
 from sarship_models.errors import SarshipError
 
@@ -38,7 +38,7 @@ def improvable_original(tmp_path_factory):
     project = make_project(tmp_path_factory.mktemp("improvable") / "project", chips=300)
     run_to_evaluation(project)
     tankers = pd.read_parquet(project.split("sentinel1") / "chips.parquet")
-    tankers = tankers.query("side == 'train' and task_class == 'tanker'")[8:]
+    tankers = tankers.query("split == 'train' and task_class == 'tanker'")[8:]
     corrections = project.data / "corrections.csv"
     tankers[["chip_id"]].assign(label="cargo").to_csv(corrections, index=False)
     update_params(
@@ -95,7 +95,7 @@ def test_review_mode_waits_for_a_person(improvable):
     call(improvable, "stage", "promote")
     assert state(improvable)[0] == {"champion": 1, "challenger": 2}
     call(improvable, "registry", "list", "--out", "list.csv")
-    assert list(pd.read_csv(improvable.root / "list.csv")["standing"]) == ["champion", "held"]
+    assert list(pd.read_csv(improvable.root / "list.csv")["status"]) == ["champion", "held"]
     assert "Against the champion: macro-F1" in call(
         improvable, "registry", "show", "--version", "2"
     )
@@ -237,8 +237,8 @@ def test_after_a_rollback_the_next_retrain_waits_for_a_person(improvable):
     call(improvable, "stage", "promote")
     call(improvable, "registry", "rollback")
     write_chips(improvable.data / "chips/second", 5, seed=1)
-    standing = run_stages(improvable)["sentinel1"]
-    assert (standing.version, standing.verdict, standing.champion) == (3, "held", 1)
+    status = run_stages(improvable)["sentinel1"]
+    assert (status.version, status.verdict, status.champion) == (3, "held", 1)
 
 
 def test_the_list_says_what_each_score_was_measured_on(promoted):
@@ -247,7 +247,7 @@ def test_the_list_says_what_each_score_was_measured_on(promoted):
     assert run_stages(promoted)["sentinel1"].champion == 1
     call(promoted, "registry", "list", "--out", "list.csv")
     champion, challenger = pd.read_csv(promoted.root / "list.csv").to_dict("records")
-    chips = read_split(promoted.split("sentinel1")).query("side == 'test'")
+    chips = read_split(promoted.split("sentinel1")).query("split == 'test'")
     first = chips[chips["chip_id"].str.startswith("first")]
     assert champion["tested_on"] == f"{first['ship'].nunique()} ships"
     assert champion["tested_on_today"] == f"{chips['ship'].nunique()} ships"

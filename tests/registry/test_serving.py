@@ -22,7 +22,7 @@ from helpers import (
 
 from sarship.dataset.split import read_split
 from sarship.sample.imaging import stretch
-from sarship.store import read_chips
+from sarship.store.chips import read_chips
 from sarship_models.errors import SarshipError
 from sarship_models.serving import as_request
 

@@ -20,7 +20,7 @@ SCRIPT = "<script>document.title='run'</script><img src=//x.invalid>"
 def test_the_pages_open_offline_and_keep_names_as_text(promoted):
     folder = promoted.data / "chips/first"
     tested = read_split(promoted.split("sentinel1")).query(
-        "side == 'test' and task_class == 'fishing'"
+        "split == 'test' and task_class == 'fishing'"
     )
     row = int(tested["chip_id"].iloc[0].removeprefix("first/"))
     (folder / "=1+1.tif").write_bytes(tiff(0 * sea()))

@@ -10,9 +10,9 @@ from helpers import call
 from pyproj import Geod
 from scipy import ndimage
 
+from sarship.files.tree import on_disk
 from sarship.scenes.land import is_land
 from sarship.scenes.safe import read_gain, read_geometry
-from sarship.sources.tree import on_disk
 
 GEOD = Geod(ellps="WGS84")
 

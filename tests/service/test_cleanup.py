@@ -6,11 +6,11 @@ import time
 import pytest
 from helpers import make_project, shell
 
+from sarship.git import commit
 from sarship.layout import Project
-from sarship.project.pipeline import reproduce
+from sarship.pipeline.runner import reproduce
 from sarship.service.cleanup import clean_up
 from sarship.service.remote import back_up, push
-from sarship.snapshot import commit
 from sarship_models.errors import SarshipError
 
 # Two stages that take no time, with a store that persists as the real one does.

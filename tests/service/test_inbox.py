@@ -4,10 +4,10 @@ import time
 import pytest
 from helpers import make_project, webhook
 
+from sarship.git import git
 from sarship.service.inbox import as_files, take_in
-from sarship.service.webhook import tell, tell_of_quiet_feeds
+from sarship.service.webhook import notify, notify_of_quiet_feeds
 from sarship.settings.file import update_params
-from sarship.snapshot import git
 from sarship_models.errors import SarshipError
 
 
@@ -96,7 +96,14 @@ def test_nothing_leaves_the_inbox_until_it_is_pushed(project, tmp_path):
 
 def test_keys_that_cannot_be_files_are_passed_over():
     sound = ["scenes/a/one.xml", f"ais/{'é' * 125}.csv"]
-    odd = ["scenes/a", f"ais/{'é' * 126}.csv", "ais//day.csv", "ais/../day.csv", "ais/.day.csv"]
+    odd = [
+        "scenes/a",
+        f"ais/{'é' * 126}.csv",
+        "ais//day.csv",
+        "ais/../day.csv",
+        "ais/.day.csv",
+        "ais/a?versionId=1",
+    ]
     assert list(as_files(dict.fromkeys(sound + odd))) == sound
 
 
@@ -115,12 +122,12 @@ def test_a_quiet_feed_is_told_once_and_again_if_the_webhook_was_down(project, mo
         os.utime(file, (time.time() - 3600 * hours,) * 2)
     with webhook() as (url, _):
         monkeypatch.setenv("SARSHIP_WEBHOOK_URL", url)
-    tell_of_quiet_feeds(project, 72)
+    notify_of_quiet_feeds(project, 72)
     with webhook() as (url, messages):
         monkeypatch.setenv("SARSHIP_WEBHOOK_URL", url)
         for _ in range(2):
-            tell_of_quiet_feeds(project, 72)
-        tell(project, "failure", "<!channel>.zip is damaged")
+            notify_of_quiet_feeds(project, 72)
+        notify(project, "failure", "<!channel>.zip is damaged")
     assert messages[0] == {
         "event": "quiet feed",
         "project": "project",

@@ -10,6 +10,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import boto3
 import mlflow
 import pandas as pd
 import psutil
@@ -17,14 +18,14 @@ import pytest
 from helpers import ROOT, SARNET, call, make_project, shell, wait_for, webhook, write_chips
 from stack import Stack, compose_config, listening, programs
 
+from sarship.files.storage import Storage
+from sarship.git import git
 from sarship.hashing import files_hash
 from sarship.layout import Project
-from sarship.places import place
 from sarship.registry.history import VERDICTS, History
 from sarship.registry.tracking import connect
 from sarship.sample.scene import write_scene_and_ais
 from sarship.settings.file import update_params
-from sarship.snapshot import git
 from sarship.training.record import TrainingRecord
 
 pytestmark = pytest.mark.services
@@ -34,7 +35,7 @@ SEEDS = itertools.count(1)
 class Service:
     def __init__(self, stack, messages):
         self.stack, self.airflow, self.project = stack, stack.airflow, stack.project
-        self.messages, self.delivered, self.bucket = messages, set(), place("s3://sarship")
+        self.messages, self.delivered, self.bucket = messages, set(), Storage("s3://sarship")
 
     def deliver(self, write):
         with tempfile.TemporaryDirectory() as scratch:
@@ -131,9 +132,18 @@ def test_everything_listens_on_loopback_and_s3_wants_keys(service):
 
 def test_a_listing_goes_past_s3s_page_of_1000(service):
     names = {f"many/{i} +%ü.csv" for i in range(1010)}
-    for name in names:
-        service.bucket.client.put_object(Bucket="sarship", Key=name, Body=b"")
+    s3 = boto3.client("s3")
+    for name in [*names, "many/folder/"]:
+        s3.put_object(Bucket="sarship", Key=name, Body=b"")
     assert service.bucket.list("many/").keys() == names
+    service.bucket.put(Path(__file__), odd := "odd/[1]*.csv")
+    service.bucket.put(Path(__file__), "odd/1a.csv")
+    service.bucket.delete(odd)
+    assert (
+        list(service.bucket.list("odd"))
+        == list(service.bucket.list("odd/1a.csv"))
+        == ["odd/1a.csv"]
+    )
 
 
 def test_a_gpu_worker_without_a_gpu_says_so(service):
@@ -183,7 +193,7 @@ def test_night_2_trains_nothing_and_a_new_scene_is_published(service):
     assert [path.name for path in (service.project.data / "chips").iterdir()] == ["first"]
     (table,) = [name for name in service.bucket.list("results/") if name.endswith(".csv")]
     published = pd.read_csv(
-        io.BytesIO(service.bucket.client.get_object(Bucket="sarship", Key=table)["Body"].read())
+        io.BytesIO(boto3.client("s3").get_object(Bucket="sarship", Key=table)["Body"].read())
     )
     assert published["dark_ship"].sum() == 1 and set(published["model"]) == {"models:/sentinel1/1"}
     run = service.night()
@@ -318,10 +328,12 @@ def test_drill_7_a_decision_on_the_command_line_closes_the_question(service):
     service.night(retrain=True)
     approval = airflow.runs("approval")[-1]
     assert service.events()[-1].action == "held"
-    wait_for(lambda: airflow.tasks(approval, "ask")[0]["state"] == "awaiting_input", every=1)
+    # What Airflow's UI asks for its list of Required Actions.
+    required = f"{approval}/hitlDetails?response_received=false&state=awaiting_input&state=deferred"
+    wait_for(lambda: airflow.ask(required)["total_entries"] == 1, every=1)
     call(service.project, "registry", "reject")
     assert {task["state"] for task in airflow.tasks(airflow.end_of(approval))} == {"skipped"}
-    assert airflow.ask(f"{approval}/taskInstances/ask/-1/hitlDetails")["response_received"]
+    assert airflow.ask(required)["total_entries"] == 0
 
 
 def test_drill_bad_data_stops_the_night_at_once_and_says_so(service):

@@ -10,7 +10,7 @@ from helpers import sea, tiff, write_chips
 from sarship.layout import Project
 from sarship.sample.opensarship import write_opensarship
 from sarship.sources.ingest import ingest
-from sarship.store import Store, read_chips
+from sarship.store.chips import Store, read_chips
 from sarship_models.errors import SarshipError
 
 
@@ -76,7 +76,7 @@ def test_several_processes_read_what_one_does(tmp_path, monkeypatch):
     ]
     for limit in ("ingest.MIN_SHARED_BYTES", "discovery.MIN_SHARED_BYTES"):
         monkeypatch.setattr(f"sarship.sources.{limit}", 1)
-    monkeypatch.setattr("sarship.sources.tree.MIN_SHARED_FILES", 10)
+    monkeypatch.setattr("sarship.files.tree.MIN_SHARED_FILES", 10)
     shutil.rmtree(project.state)
     shared = ingest(project)
     assert shared.chips["shard"].nunique() > alone.chips["shard"].nunique()

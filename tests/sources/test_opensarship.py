@@ -148,7 +148,7 @@ def test_real_vv_is_the_band_that_the_data_sets_own_vv_picture_shows(real_data):
     from scipy.stats import spearmanr
 
     from sarship.sources.ingest import temporary_store
-    from sarship.store import read_chips
+    from sarship.store.chips import read_chips
 
     path = next(real_data.glob("opensarship/*2D00.zip"))
     archive = zipfile.ZipFile(path)

@@ -15,7 +15,7 @@ from helpers import LFPF, SARNET, TASK, call, make_project, run_stages, write_ch
 
 from sarship.sample.imaging import as_tiff, stretch
 from sarship.settings.file import update_params
-from sarship.training import committee
+from sarship.training import ensemble
 
 KEPT = "params.yaml dvc.yaml data.dvc .dvc/config .dvcignore .gitignore dags splits data"
 KEPT += " mlflow.db mlartifacts outputs/store outputs/models answers"
@@ -40,7 +40,7 @@ def without_owner(member):
 
 
 def main(target):
-    committee.TREES["max_leaf_nodes"] = 4
+    ensemble.TREES["max_leaf_nodes"] = 4
     with tempfile.TemporaryDirectory() as scratch:
         task = TASK | {"radiometry": "stretched"}
         project = make_project(Path(scratch).resolve(), 0, MODELS, {"sentinel1": task})

@@ -16,7 +16,7 @@ from ruamel.yaml import YAML
 from sarship.layout import Project
 from sarship.project.links import refresh_links
 from sarship.settings.file import read_params
-from sarship.store import Store, pack, read_chips
+from sarship.store.chips import Store, pack, read_chips
 from sarship_models.errors import SarshipError
 from sarship_models.predictor import Predictor
 

@@ -51,7 +51,7 @@ def test_papers_stops_resumes_and_reports(project, monkeypatch, caplog):
 
     for trial in done:
         chips = used(read_split(trial.place.split("opensarship-3")))
-        leaks = (chips.groupby("ship")["side"].nunique() > 1).any()
+        leaks = (chips.groupby("ship")["split"].nunique() > 1).any()
         assert leaks == (trial.row.split.by == "chip")
     folder = project.study("papers")
     results, runs = (pd.read_csv(folder / name) for name in ("results.csv", "runs.csv"))

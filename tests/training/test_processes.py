@@ -55,7 +55,7 @@ def test_sharing_batch_statistics_leaves_a_network_its_function(family, training
     logits = []
     for network in (original, converted):
         torch.manual_seed(0)
-        logits.append(network(step.side.images, step.side.sizes))
+        logits.append(network(step.train.images, step.train.sizes))
     assert logits[0].abs().max() > 0 and torch.allclose(*logits, rtol=1e-4, atol=0)
 
 

@@ -5,10 +5,10 @@ from helpers import TASK, editing, make_project, run_to_evaluation, sea, tiff, w
 
 from sarship.dataset.split import read_split, used
 from sarship.evaluation.results import read_metrics
-from sarship.project.create import TEMPLATE
+from sarship.project.templates import TEMPLATE
 from sarship.settings.file import read_params
-from sarship.store import read_chips
-from sarship.training.committee import fit_committee
+from sarship.store.chips import read_chips
+from sarship.training.ensemble import fit_ensemble
 from sarship.training.sizes import with_wrong_sizes
 from sarship_models.classifier import Classifier
 from sarship_models.predictor import Predictor
@@ -21,7 +21,7 @@ def scores(project):
 
 def test_length_comes_from_the_image_alone(promoted_original):
     project = promoted_original
-    chips = used(read_split(project.split("sentinel1"))).query("side == 'test' and length_m > 0")
+    chips = used(read_split(project.split("sentinel1"))).query("split == 'test' and length_m > 0")
     predictor = Predictor.load(project.model("sentinel1", "sarnet"))
     told, untold = (
         predictor.predict(read_chips(project.store, each)).table()["estimated_length_m"]
@@ -38,7 +38,7 @@ def test_images_that_say_nothing_cost_nothing_and_a_missing_size_is_no_sign(tmp_
         path.write_bytes(tiff(sea(i, 0.03 if "vv" in path.name else 0.003, 33)))
     scores(project)
     table = pd.read_parquet(project.evaluation("sentinel1") / "predictions.parquet")
-    chips = read_split(project.split("sentinel1")).query("side == 'test' and length_m > 0")
+    chips = read_split(project.split("sentinel1")).query("split == 'test' and length_m > 0")
     sized = table[table["chip_id"].isin(chips["chip_id"]) & (table["condition"] == "with_ais")]
     right = (sized["actual"] == sized["predicted"]).groupby(sized["model"]).mean()
     assert right["sarnet"] >= right["size only"] - 0.03 > 0.75
@@ -66,17 +66,17 @@ def test_it_stays_under_its_size_on_any_amount_of_data():
     rng, count, classes = np.random.default_rng(0), 2500, list("abcdefg")
     chips = pd.DataFrame(
         {
-            "side": np.where(np.arange(count) < 2400, "train", "validation"),
+            "split": np.where(np.arange(count) < 2400, "train", "validation"),
             "task_class": rng.choice(classes, count),
             "ship": np.arange(count),
             "length_m": rng.uniform(20, 300, count),
         }
-    ).assign(width_m=20, weight=1.0, odds=1.0)
+    ).assign(width_m=20, weight=1.0, sampling_weight=1.0)
     settings = read_params(TEMPLATE / "params.yaml").models["sarnet"]
     images = rng.normal(size=(count, 2, 16, 16)).astype(np.float32)
-    committee, _ = fit_committee(chips, images, np.zeros((100, 7)), classes, settings)
+    ensemble, _ = fit_ensemble(chips, images, np.zeros((100, 7)), classes, settings)
     network = Classifier(settings.network, 7, 256, 1)
-    assert 1e6 < committee.parameters + sum(p.numel() for p in network.parameters()) < 1.5e6
+    assert 1e6 < ensemble.parameters + sum(p.numel() for p in network.parameters()) < 1.5e6
 
 
 def test_wrong_sizes_are_as_many_as_asked():

@@ -104,8 +104,10 @@ def test_every_class_lacks_its_size_equally_often():
 def test_an_epoch_sees_every_chip_or_follows_the_sampler():
     torch.manual_seed(0)
     assert set(epoch_batches(torch.ones(10), 4).flatten().tolist()) == set(range(10))
-    odds = torch.tensor([1 / 900] * 900 + [1 / 100] * 100)
-    assert (epoch_batches(odds, 10) >= 900).float().mean() == pytest.approx(0.5, abs=0.06)
+    sampling_weight = torch.tensor([1 / 900] * 900 + [1 / 100] * 100)
+    assert (epoch_batches(sampling_weight, 10) >= 900).float().mean() == pytest.approx(
+        0.5, abs=0.06
+    )
 
 
 def test_the_temperature_undoes_overconfidence():

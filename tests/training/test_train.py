@@ -41,7 +41,7 @@ def test_the_test_side_and_row_order_leave_no_trace_in_a_model(tmp_path):
     project = make_project(tmp_path, chips=80, models={"cnn": SARNET | {"epochs": 2}})
     before = trained(project)
     for i, chip_id in enumerate(
-        read_split(project.split("sentinel1")).query("side == 'test'")["chip_id"]
+        read_split(project.split("sentinel1")).query("split == 'test'")["chip_id"]
     ):
         (project.data / f"chips/{chip_id}_vv.tif").write_bytes(tiff(sea(i, 0.5, 33)))
     with editing(project.data / "chips/first/labels.csv") as table:
@@ -64,7 +64,7 @@ def test_withholding_the_size_does_not_push_toward_fishing(tmp_path):
     for name in ("ours", "naive"):
         trained(project, name)
         predictor = Predictor.load(project.model("sentinel1", name))
-        chips = used(read_split(project.split("sentinel1"))).query("side == 'test'")
+        chips = used(read_split(project.split("sentinel1"))).query("split == 'test'")
         (with_size, without), _ = score_chips(predictor, project.store, chips)
         fishing = predictor.manifest.classes.index("fishing")
         # The network's own leaning, before calibration softens it.

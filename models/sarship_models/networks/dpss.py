@@ -3,13 +3,12 @@
 import torch
 from torch import Tensor, nn
 
-from sarship_models.networks.backbones import create_backbone
+from sarship_models.networks.backbones import Backbone, create_backbone
 from sarship_models.networks.base import Network
-from sarship_models.networks.options import DpssOptions
 from sarship_models.networks.separable import with_separable_blocks
 from sarship_models.networks.tuning import tuned
 
-# For each form, the first and one-past-last input channel of each branch.
+# For each layout, the first and one-past-last input channel of each branch.
 BRANCHES = {
     "auto": [(0, 1), (1, 2)],
     "dual": [(0, 1), (1, 2)],
@@ -21,12 +20,12 @@ BRANCHES = {
 
 
 class DpssMobileVit(Network):
-    def __init__(self, options: DpssOptions, classes: int) -> None:
+    def __init__(self, backbone: Backbone, layout: str, fusion: str, classes: int) -> None:
         super().__init__()
-        self.spans, self.mixed = BRANCHES[options.branches], options.branches == "mixed"
-        branches = [create_backbone(options, in_chans=stop - start) for start, stop in self.spans]
+        self.spans, self.mixed = BRANCHES[layout], layout == "mixed"
+        branches = [create_backbone(backbone, in_chans=stop - start) for start, stop in self.spans]
         self.branches = nn.ModuleList(tuned(with_separable_blocks(each)) for each in branches)
-        self.fusion = options.fusion
+        self.fusion = fusion
         width = branches[0].head_hidden_size
         joined = width * len(branches)
         # On pooled features, a 1x1 convolution is a linear layer.

@@ -4,10 +4,10 @@ import torch
 from torch import Tensor, nn
 
 from sarship_models.errors import SarshipError
-from sarship_models.networks.backbones import create_backbone
+from sarship_models.networks.backbones import Backbone, create_backbone
 from sarship_models.networks.base import Network
+from sarship_models.networks.dimensions import Dimensions
 from sarship_models.networks.front_ends import Pauli, Plain, Texture
-from sarship_models.networks.options import LfpfOptions
 
 STAGES = 3
 HEADS = 8
@@ -16,22 +16,32 @@ HEADS = 8
 class LfpfMfn(Network):
     """`sizes` holds what `SizeEncoder` makes: the frozen BERT's [CLS] vectors, or numbers."""
 
-    def __init__(self, options: LfpfOptions, classes: int, size_width: int) -> None:
+    def __init__(
+        self,
+        backbone: Backbone,
+        dimensions: Dimensions,
+        front_ends: str,
+        pauli_bound: float,
+        sizes: str,
+        fusion: str,
+    ) -> None:
         super().__init__()
         fronts = {
-            "pauli": Pauli(options.pauli_bound),
+            "pauli": Pauli(pauli_bound),
             "texture": Texture(),
             "co_pol": Plain(0),
             "cross_pol": Plain(1),
         }
-        names = ("pauli", "texture") if options.front_ends == "both" else (options.front_ends,)
+        names = ("pauli", "texture") if front_ends == "both" else (front_ends,)
         self.front_ends = nn.ModuleDict({name: fronts[name] for name in names})
         self.swins = nn.ModuleDict()
         for name in names:
-            self.swins[name], width = _swin_stages(options)
-        self.fusion = Fusion(options, size_width, width) if options.sizes != "none" else None
+            self.swins[name], width = _swin_stages(backbone, dimensions.side_px)
+        self.fusion = None
+        if sizes != "none":
+            self.fusion = Fusion(fusion, sizes == "mlp", dimensions.size_width, width)
         joined = self.fusion.width if self.fusion else width
-        self.head = nn.Sequential(nn.Linear(joined, width), nn.Linear(width, classes))
+        self.head = nn.Sequential(nn.Linear(joined, width), nn.Linear(width, dimensions.classes))
 
     def embed(self, images: Tensor) -> Tensor:
         # The front ends subtract neighbouring pixels, which half precision would blur.
@@ -54,11 +64,11 @@ class LfpfMfn(Network):
 
 
 class Fusion(nn.Module):
-    def __init__(self, options: LfpfOptions, size_width: int, width: int) -> None:
+    def __init__(self, kind: str, is_mlp: bool, size_width: int, width: int) -> None:
         super().__init__()
-        self.kind, self.width = options.fusion, width if options.fusion == "sum" else 2 * width
+        self.kind, self.width = kind, width if kind == "sum" else 2 * width
         self.project = nn.Sequential(nn.Linear(size_width, width), nn.ReLU())
-        if options.sizes == "mlp":
+        if is_mlp:
             self.project.extend([nn.Linear(width, width), nn.ReLU()])
         if self.kind.endswith("attention"):
             self.for_image = nn.MultiheadAttention(width, HEADS, batch_first=True)
@@ -82,12 +92,12 @@ def _attend(attention: nn.MultiheadAttention, token: Tensor) -> Tensor:
     return attention.out_proj(nn.functional.linear(token, weight, bias))
 
 
-def _swin_stages(options: LfpfOptions) -> tuple[nn.Module, int]:
-    if not options.backbone.startswith("swin"):
+def _swin_stages(backbone: Backbone, side_px: int) -> tuple[nn.Module, int]:
+    if not backbone.name.startswith("swin"):
         raise SarshipError(
-            f"LFPF-MFN is built on a Swin, not {options.backbone!r}. "
+            f"LFPF-MFN is built on a Swin, not {backbone.name!r}. "
             "Change `network.backbone` in params.yaml."
         )
-    swin = create_backbone(options, img_size=options.input_px)
+    swin = create_backbone(backbone, img_size=side_px)
     width = swin.feature_info[STAGES - 1]["num_chs"]
     return nn.Sequential(swin.patch_embed, *swin.layers[:STAGES]), width

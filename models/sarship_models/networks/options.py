@@ -1,12 +1,14 @@
 """Each family's settings, as they stand under `models.<name>.network` in params.yaml."""
 
-from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SerializeAsAny
 
+from sarship_models.networks.dimensions import Dimensions
+
 if TYPE_CHECKING:
+    from sarship_models.networks.backbones import Backbone
     from sarship_models.networks.base import Network
 
 # Each family's options, in this package. These three stand apart from their networks, so that
@@ -19,16 +21,9 @@ FAMILIES = {
 NUMBERS = "numbers"
 
 
-@dataclass(frozen=True)
-class Dimensions:
-    classes: int
-    side_px: int  # of the images that the network gets
-    size_width: int  # of the vector that stands for an AIS size
-
-
 class Options(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
-    has_committee: ClassVar[bool] = False
+    has_ensemble: ClassVar[bool] = False
 
     family: str
 
@@ -47,7 +42,7 @@ class Options(BaseModel):
         return None
 
     def for_polarisations(self, co_pol: bool, cross_pol: bool) -> Self | None:
-        """The form of this network for data with these polarisations, if there is one."""
+        """The variant of this network for data with these polarisations, if there is one."""
         return self
 
     def untrained(self) -> Self:
@@ -62,7 +57,7 @@ class Options(BaseModel):
 
 
 class SarnetOptions(Options):
-    has_committee = True
+    has_ensemble = True
 
     width: int = Field(default=24, ge=2, description="Channels of the first convolutions.")
 
@@ -72,7 +67,7 @@ class SarnetOptions(Options):
     def build(self, dimensions: Dimensions) -> "Network":
         from sarship_models.networks.sarnet import Sarnet
 
-        return Sarnet(self, dimensions.classes, dimensions.side_px)
+        return Sarnet(self.width, dimensions.classes, dimensions.side_px)
 
 
 class BackboneOptions(Options):
@@ -96,6 +91,11 @@ class BackboneOptions(Options):
     def describe(self) -> str:
         start = "pretrained weights" if self.pretrained else "scratch"
         return f"{self.family} on {self.backbone}, from {start}"
+
+    def timm_backbone(self) -> "Backbone":
+        from sarship_models.networks.backbones import Backbone
+
+        return Backbone(self.backbone, self.backbone_args, self.pretrained)
 
 
 class DpssOptions(BackboneOptions):
@@ -123,15 +123,15 @@ class DpssOptions(BackboneOptions):
             "cross_pol": cross_pol,
             "mixed": co_pol or cross_pol,
         }
-        for form, fits in possible.items():
-            if fits and self.branches in ("auto", form):
-                return self.model_copy(update={"branches": form})
+        for layout, fits in possible.items():
+            if fits and self.branches in ("auto", layout):
+                return self.model_copy(update={"branches": layout})
         return None
 
     def build(self, dimensions: Dimensions) -> "Network":
         from sarship_models.networks.dpss import DpssMobileVit
 
-        return DpssMobileVit(self, dimensions.classes)
+        return DpssMobileVit(self.timm_backbone(), self.branches, self.fusion, dimensions.classes)
 
 
 class LfpfOptions(BackboneOptions):
@@ -170,7 +170,14 @@ class LfpfOptions(BackboneOptions):
     def build(self, dimensions: Dimensions) -> "Network":
         from sarship_models.networks.lfpf import LfpfMfn
 
-        return LfpfMfn(self, dimensions.classes, dimensions.size_width)
+        return LfpfMfn(
+            self.timm_backbone(),
+            dimensions,
+            self.front_ends,
+            self.pauli_bound,
+            self.sizes,
+            self.fusion,
+        )
 
 
 def options_of(family: str) -> type[Options]:

@@ -6,16 +6,14 @@ import torch
 from torch import Tensor, nn
 
 from sarship_models.networks.base import Network
-from sarship_models.networks.options import SarnetOptions
 
 BASE_PX = 64
 DROPOUT = 0.2
 
 
 class Sarnet(Network):
-    def __init__(self, options: SarnetOptions, classes: int, side_px: int) -> None:
+    def __init__(self, width: int, classes: int, side_px: int) -> None:
         super().__init__()
-        width = options.width
         # A finer sensor's chip is halved until it is as large as Sentinel-1's.
         halvings = max(0, round(math.log2(side_px / BASE_PX)))
         plan = [(width // 2, 2)] * halvings

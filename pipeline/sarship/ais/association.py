@@ -11,34 +11,64 @@ from scipy.spatial import KDTree
 from sarship.ais import clock
 from sarship.ais.coverage import SURROUNDINGS_M
 from sarship.ais.gaps import gaps_in
-from sarship.ais.ledger import Ledger, read_ledger
 from sarship.ais.matching import ADDED, match_pass, unmatched
-from sarship.ais.spool import positions, ships, with_static
+from sarship.ais.partitions import positions, ships, with_static
 from sarship.ais.stations import match_stations, with_placeholder
+from sarship.ais.statistics import IngestStatistics, read_statistics
 from sarship.globe import to_xyz
 
 WINDOW = pd.Timedelta(minutes=45)
 ONE_PASS = pd.Timedelta(minutes=5)
 UNEXPLAINED = ["dark", "no_coverage"]
+AllStats = dict[Path, IngestStatistics]  # by partition
 DATE_ONLY = (
     "The detection has a date and no time of day, so AIS cannot be matched to it. "
     "Write its time as 2024-04-03T10:30:00Z."
 )
 
 
-def match_to_spools(detections: pd.DataFrame, spools: Sequence[Path]) -> pd.DataFrame:
-    """`detections` with the columns of `ADDED`. Each pass, and each `scene`, is matched alone."""
-    ledgers, known = {spool: read_ledger(spool) for spool in spools}, ships(spools)
+def match_to_partitions(detections: pd.DataFrame, partitions: Sequence[Path]) -> pd.DataFrame:
+    """`detections` with the columns of `ADDED`."""
+    all_stats = {partition: read_statistics(partition) for partition in partitions}
+    return with_gaps(match_passes(detections, all_stats, ships(partitions)), all_stats)
+
+
+def match_passes(
+    detections: pd.DataFrame, all_stats: AllStats, known: pl.DataFrame
+) -> pd.DataFrame:
+    """Each pass, and each `scene`, is matched alone. `known` has the ships' sizes and types."""
     date_only = detections.get("date_only", pd.Series(False, detections.index)).astype(bool)
     usable = detections[~date_only].dropna(subset=["time", "lat", "lon"])
     results = [unmatched(detections.drop(usable.index))]
     results[0].loc[date_only.index[date_only], "status_reason"] = DATE_ONLY
-    results += [_match(each, ledgers, known) for each in _passes(usable)]
-    table = detections.drop(columns=[*ADDED, "date_only"], errors="ignore").join(pd.concat(results))
-    for gap in gaps_in(ledgers):
-        doubtful = table["status"].isin(UNEXPLAINED) & ~date_only & gap.holds(table)
-        table.loc[doubtful, ["status", "status_reason"]] = ["no_coverage", gap.reason]
+    results += [_match(each, all_stats, known) for each in _passes(usable)]
+    return detections.drop(columns=[*ADDED, "date_only"], errors="ignore").join(pd.concat(results))
+
+
+def with_gaps(matched: pd.DataFrame, all_stats: AllStats) -> pd.DataFrame:
+    """Nothing is dark in the time and area of a damaged file."""
+    table, has_time = matched.copy(), matched["status_reason"] != DATE_ONLY
+    for gap in gaps_in(all_stats):
+        inside = table["status"].isin(UNEXPLAINED) & has_time & gap.holds(table)
+        table.loc[inside, ["status", "status_reason"]] = ["no_coverage", gap.reason]
     return table
+
+
+def timely(
+    detections: pd.DataFrame, all_stats: AllStats, within: pd.Timedelta = clock.MAX_OFFSET
+) -> AllStats:
+    """The partitions with reports near the detections' time: by default, all that can matter."""
+    start, stop = detections["time"].min() - within, detections["time"].max() + within
+    return {
+        partition: stats
+        for partition, stats in all_stats.items()
+        if stats.first and stats.last and stats.first <= stop and stats.last >= start
+    }
+
+
+def ship_reports(detections: pd.DataFrame, all_stats: AllStats) -> pl.DataFrame:
+    """The ships' reports that the detections are matched to."""
+    return _reports_near(detections, all_stats, "positions", WINDOW, 1.5 * SURROUNDINGS_M)
 
 
 def _passes(detections: pd.DataFrame) -> list[pd.DataFrame]:
@@ -51,14 +81,11 @@ def _passes(detections: pd.DataFrame) -> list[pd.DataFrame]:
     return [each for _, each in detections.groupby([after_gap, stretch, scene], dropna=False)]
 
 
-def _match(
-    detections: pd.DataFrame, ledgers: dict[Path, Ledger], known: pl.DataFrame
-) -> pd.DataFrame:
-    near = _reports_near(detections, ledgers, "positions", WINDOW, 1.5 * SURROUNDINGS_M)
-    reports = with_static(near, known).to_pandas()
+def _match(detections: pd.DataFrame, all_stats: AllStats, known: pl.DataFrame) -> pd.DataFrame:
+    reports = with_static(ship_reports(detections, all_stats), known).to_pandas()
     result = match_pass(detections, reports)
     if len(left := detections[result["status"].isin(UNEXPLAINED)]):
-        stations = _reports_near(left, ledgers, "stations", WINDOW, SURROUNDINGS_M).to_pandas()
+        stations = _reports_near(left, all_stats, "stations", WINDOW, SURROUNDINGS_M).to_pandas()
         explained = match_stations(left, pd.concat([stations, with_placeholder(reports)]))
         result.loc[explained.index] = explained
     if not result["status"].isin(UNEXPLAINED).any():
@@ -67,7 +94,7 @@ def _match(
     if lineup.is_convincing:
         return result
     moving = _reports_near(
-        detections, ledgers, "positions", clock.MAX_OFFSET, clock.REACH_M, clock.thinned
+        detections, all_stats, "positions", clock.MAX_OFFSET, clock.REACH_M, clock.thinned
     )
     if reason := clock.why_not_lined_up(detections, moving.to_pandas(), lineup):
         # A ship that lies still is matched rightly by any clock. A moving one fits by chance.
@@ -78,21 +105,15 @@ def _match(
 
 def _reports_near(
     detections: pd.DataFrame,
-    ledgers: dict[Path, Ledger],
+    all_stats: AllStats,
     kind: str,
     within: pd.Timedelta,
     reach_m: float,
     select: Callable[[pl.LazyFrame], pl.LazyFrame] = lambda reports: reports,
 ) -> pl.DataFrame:
     start, stop = detections["time"].min() - within, detections["time"].max() + within
-    timely = [
-        spool
-        for spool, ledger in ledgers.items()
-        if kind == "stations"
-        or (ledger.first and ledger.last and ledger.first <= stop and ledger.last >= start)
-    ]
     lat, lon, reach_deg = detections["lat"], detections["lon"], reach_m / 111_000
-    rows = positions(timely, kind).filter(
+    rows = positions(list(timely(detections, all_stats, within)), kind).filter(
         pl.col("time").is_between(start, stop),
         pl.col("lat").is_between(lat.min() - reach_deg, lat.max() + reach_deg),
     )

@@ -5,9 +5,9 @@ from typing import Any
 import polars as pl
 
 from sarship.ais.columns import NAMES, NOT_NUMBERS, TYPE_OF_CODE
-from sarship.ais.ledger import KEPT
+from sarship.ais.statistics import KEPT
 from sarship.ais.values import TIME, Parser
-from sarship.sources.record import SHIP_MMSIS
+from sarship.mmsi import SHIP_MMSIS
 
 MOTION = ("mmsi", "time", "lat", "lon", "sog_kn", "cog_deg", "heading_deg")
 STATIC = ("length_m", "width_m", "ship_type", "ship_type_code", "name")
@@ -65,7 +65,7 @@ def clean(raw: pl.DataFrame, parser: Parser) -> tuple[pl.DataFrame, pl.DataFrame
     )
     # Receivers with no fix report 0, 0.
     nowhere = c("lat").is_null() | c("lon").is_null() | ((c("lat") == 0) & (c("lon") == 0))
-    fates = {
+    reasons = {
         "unreadable MMSI": ~c("mmsi").is_between(1, 999_999_999).fill_null(False),
         "not a ship": ~c("mmsi").is_between(*SHIP_MMSIS)
         | c("other_station")
@@ -75,13 +75,15 @@ def clean(raw: pl.DataFrame, parser: Parser) -> tuple[pl.DataFrame, pl.DataFrame
         "unreadable time": c("bad_time"),
         KEPT: pl.lit(True),
     }
-    fate = rows.select(
-        pl.coalesce(pl.when(test).then(i) for i, test in enumerate(fates.values()))
+    reason = rows.select(
+        pl.coalesce(pl.when(test).then(i) for i, test in enumerate(reasons.values()))
     ).to_series()
-    for index, count in fate.value_counts().iter_rows():
-        parser.ledger.count(list(fates)[index], count)
-    stations = rows.filter(fate == list(fates).index("not a ship")).filter(~nowhere, ~c("airborne"))
-    ships = rows.select(*SCHEMA, kept=fate == len(fates) - 1).filter(fate >= 2)
+    for index, count in reason.value_counts().iter_rows():
+        parser.stats.count(list(reasons)[index], count)
+    stations = rows.filter(reason == list(reasons).index("not a ship")).filter(
+        ~nowhere, ~c("airborne")
+    )
+    ships = rows.select(*SCHEMA, kept=reason == len(reasons) - 1).filter(reason >= 2)
     return ships, stations.select(*SCHEMA).drop_nulls("time")
 
 
@@ -112,7 +114,7 @@ def _typed(raw: pl.DataFrame, parser: Parser) -> pl.DataFrame:
     )
     return pl.DataFrame(
         {
-            name: parser.numbers(column(name), "no position" * (name in ("lat", "lon")))
+            name: parser.numbers(column(name), "no position" if name in ("lat", "lon") else "")
             if name in raw
             else absent
             for name in NAMES

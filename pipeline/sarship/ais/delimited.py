@@ -9,7 +9,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 from sarship.ais.columns import DANISH, KNOWN, NOT_NUMBERS, chosen_columns
-from sarship.ais.ledger import Ledger
+from sarship.ais.statistics import IngestStatistics
 from sarship.tables.reading import BLANKS, find_header
 from sarship_models.errors import SarshipError
 
@@ -20,16 +20,16 @@ NULLS = [form for blank in BLANKS for form in {blank, blank.upper(), blank.title
 
 
 def read_delimited(
-    head: list[str], blocks: Iterator[bytes], ledger: Ledger
+    head: list[str], blocks: Iterator[bytes], stats: IngestStatistics
 ) -> Iterator[pl.DataFrame]:
     """`blocks` are whole lines of UTF-8, and `head` is the first of those lines again."""
     if danish := HEADERLESS_DANISH.match(head[0]):
         start, separator = -1, danish[1]
         keys = (DANISH.split() + [""] * 30)[: head[0].count(separator) + 1]
     else:
-        ledger.is_ais = False
-        start, separator, keys = find_header(head, KNOWN, ["mmsi"], ledger.file)
-        ledger.is_ais = True
+        stats.is_ais = False
+        start, separator, keys = find_header(head, KNOWN, ["mmsi"], stats.file)
+        stats.is_ais = True
     places = {place: column for column, place in chosen_columns(keys).items()}
     names = [places.get(i, str(i)) for i in range(len(keys))]
     as_text = dict.fromkeys(places.values(), pa.string())
@@ -50,11 +50,11 @@ def read_delimited(
         if table is None:  # some number needs the cell rules
             table, ragged = _parse(block, names, separator, as_text)
         if ragged := [line for line in ragged if line.strip(f' \t\x1a"{separator}')]:
-            ledger.count(UNREADABLE, len(ragged))
-            ledger.examples.setdefault(UNREADABLE, f"{ragged[0]!r} does not have {len(keys)} cells")
+            stats.count(UNREADABLE, len(ragged))
+            stats.examples.setdefault(UNREADABLE, f"{ragged[0]!r} does not have {len(keys)} cells")
         yield pl.DataFrame(table).filter(~pl.all_horizontal(pl.all().is_null()))
     if ragged and _ends_within_a_row(ending.decode(errors="replace"), separator, len(keys)):
-        raise SarshipError(f"{ledger.file} is cut off in the middle of a row. Copy it again.")
+        raise SarshipError(f"{stats.file} is cut off in the middle of a row. Copy it again.")
 
 
 def _ends_within_a_row(ending: str, separator: str, cells: int) -> bool:

@@ -11,10 +11,10 @@ import pyarrow.parquet as pq
 
 from sarship.ais.columns import chosen_columns
 from sarship.ais.delimited import read_delimited
-from sarship.ais.ledger import Ledger
 from sarship.ais.nmea import SENTENCE, read_nmea
+from sarship.ais.statistics import IngestStatistics
+from sarship.files.tree import DAMAGE, Tree, is_archive, open_archive
 from sarship.limits import Allowance
-from sarship.sources.tree import DAMAGE, Tree, is_archive, open_archive
 from sarship.tables.reading import column_key, encoding_of
 from sarship_models.errors import SarshipError
 
@@ -25,7 +25,7 @@ PARQUET_ROWS = 500_000
 
 
 def read_rows(
-    tree: Tree, file: str, ledger: Ledger, allowance: Allowance | None = None
+    tree: Tree, file: str, stats: IngestStatistics, allowance: Allowance | None = None
 ) -> Iterator[pl.DataFrame]:
     """Batches of raw rows, under our column names."""
     allowance = allowance or Allowance.for_text(tree.path(file), tree.files[file].size)
@@ -33,10 +33,10 @@ def read_rows(
         if is_archive(file):
             with open_archive(tree, file) as inside:
                 for member in inside.without_documentation():
-                    yield from read_rows(inside, member, ledger, allowance)
+                    yield from read_rows(inside, member, stats, allowance)
             return
         with tree.files[file].open() as stream:
-            for rows in _read_stream(stream, ledger, allowance):
+            for rows in _read_stream(stream, stats, allowance):
                 if missing := [name for name in ("mmsi", "lat", "lon") if name not in rows]:
                     _check_static(rows, missing, tree.path(file))
                 yield rows
@@ -51,7 +51,9 @@ def _check_static(rows: pl.DataFrame, missing: list[str], where: str) -> None:
         raise SarshipError(f"{where} has no column `{missing[0]}`. Name it so in the header.")
 
 
-def _read_stream(stream: IO[bytes], ledger: Ledger, allowance: Allowance) -> Iterator[pl.DataFrame]:
+def _read_stream(
+    stream: IO[bytes], stats: IngestStatistics, allowance: Allowance
+) -> Iterator[pl.DataFrame]:
     magic = stream.read(4)
     stream.seek(0)
     if magic == b"PAR1":
@@ -63,13 +65,13 @@ def _read_stream(stream: IO[bytes], ledger: Ledger, allowance: Allowance) -> Ite
     first = next(blocks, b"")
     head = [line.decode(errors="replace") for line in first[:HEAD_BYTES].splitlines(keepends=True)]
     if not "".join(head).strip():
-        raise SarshipError(f"{ledger.file} is empty. Remove it, or copy it again.")
+        raise SarshipError(f"{stats.file} is empty. Remove it, or copy it again.")
     blocks = chain([first], blocks)
     has_header = any(column_key(cell) == "mmsi" for cell in head[0].split(","))
     if not has_header and any(map(SENTENCE.search, head)):
-        yield from read_nmea((line.decode() for b in blocks for line in b.splitlines()), ledger)
+        yield from read_nmea((line.decode() for b in blocks for line in b.splitlines()), stats)
     else:
-        yield from read_delimited(head, blocks, ledger)
+        yield from read_delimited(head, blocks, stats)
 
 
 def _blocks(stream: IO[bytes], allowance: Allowance) -> Iterator[bytes]:

@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 import polars as pl
 
-from sarship.ais.ledger import KEPT, Ledger
-from sarship.ais.spool import positions
+from sarship.ais.partitions import positions
+from sarship.ais.statistics import KEPT, IngestStatistics
 
 MAX_LOST_SHARE = 0.2
 LOST = ("unreadable line", "unreadable time", "unreadable MMSI")
@@ -35,35 +35,35 @@ class Gap:
         return inside
 
 
-def gaps_in(ledgers: dict[Path, Ledger]) -> list[Gap]:
+def gaps_in(all_stats: dict[Path, IngestStatistics]) -> list[Gap]:
     # The inbox stores a second delivery of one name as name~hash.
     redelivered = {
-        re.sub(r"~[0-9a-f]{8}", "", each.file) for each in ledgers.values() if not _damage(each)
+        re.sub(r"~[0-9a-f]{8}", "", each.file) for each in all_stats.values() if not _damage(each)
     }
     gaps = []
-    for spool, ledger in ledgers.items():
-        if not (damage := _damage(ledger)) or ledger.file in redelivered:
+    for partition, stats in all_stats.items():
+        if not (damage := _damage(stats)) or stats.file in redelivered:
             continue
-        span = _span(ledger)
-        if ledger.is_ais or span:
+        span = _span(stats)
+        if stats.is_ais or span:
             reason = f"AIS for this time and place may be missing: {damage}"
-            gaps.append(Gap(reason, span, _range(spool, "lat"), _range(spool, "lon")))
+            gaps.append(Gap(reason, span, _range(partition, "lat"), _range(partition, "lon")))
     return gaps
 
 
-def _damage(ledger: Ledger) -> str:
-    lost = ledger.timeless + sum(ledger.rows.get(reason, 0) for reason in LOST)
-    if not ledger.error and lost > max(
-        1, MAX_LOST_SHARE * (lost + ledger.rows.get(KEPT, 0) - ledger.timeless)
+def _damage(stats: IngestStatistics) -> str:
+    lost = stats.timeless + sum(stats.rows.get(reason, 0) for reason in LOST)
+    if not stats.error and lost > max(
+        1, MAX_LOST_SHARE * (lost + stats.rows.get(KEPT, 0) - stats.timeless)
     ):
-        return f"{lost:,} rows of {ledger.file} are unreadable or have no time. Mend or remove it."
-    return ledger.error
+        return f"{lost:,} rows of {stats.file} are unreadable or have no time. Mend or remove it."
+    return stats.error
 
 
-def _span(ledger: Ledger) -> tuple[pd.Timestamp, pd.Timestamp] | None:
+def _span(stats: IngestStatistics) -> tuple[pd.Timestamp, pd.Timestamp] | None:
     """What was read, and the day or month in the file's name, or else as much again each way."""
-    read = [pd.Timestamp(time) for time in (ledger.first, ledger.last) if time]
-    date = DATE_IN_NAME.search(Path(ledger.file).name)
+    read = [pd.Timestamp(time) for time in (stats.first, stats.last) if time]
+    date = DATE_IN_NAME.search(Path(stats.file).name)
     start = date and pd.to_datetime(
         f"{date[1]}-{date[2]}-{date[3] or '01'}", utc=True, errors="coerce"
     )
@@ -76,7 +76,7 @@ def _span(ledger: Ledger) -> tuple[pd.Timestamp, pd.Timestamp] | None:
     return read[0] - margin, read[1] + margin
 
 
-def _range(spool: Path, column: str) -> tuple[float, float] | None:
-    ends = positions([spool]).select(low=pl.min(column), high=pl.max(column))
+def _range(partition: Path, column: str) -> tuple[float, float] | None:
+    ends = positions([partition]).select(low=pl.min(column), high=pl.max(column))
     low, high = ends.collect(engine="streaming").row(0)
     return None if low is None else (low - MARGIN_DEG, high + MARGIN_DEG)

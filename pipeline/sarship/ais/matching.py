@@ -47,7 +47,7 @@ def match_pass(detections: pd.DataFrame, reports: pd.DataFrame) -> pd.DataFrame:
 
     detection, track = _candidates(xyz, seconds, tracks)
     ais_length_m = facts["length_m"].to_numpy(float)[track]
-    expected, gain = _odds(
+    expected, gain = _log_likelihood(
         detections.iloc[detection], tracks.at(track, seconds[detection]), ais_length_m
     )
     neighbours = KDTree(xyz).query_ball_point(xyz, CROWD_M, return_length=True) - 1
@@ -97,7 +97,7 @@ def _candidates(
     return np.concatenate([*near, []]).astype(int), np.repeat(every, [len(each) for each in near])
 
 
-def _odds(
+def _log_likelihood(
     pairs: pd.DataFrame, state: State, ais_length_m: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Where the radar should show each pair's ship, and the log density of what it did show."""

@@ -13,7 +13,7 @@ import polars as pl
 from pyais.exceptions import AISBaseException
 from pyais.messages import AISSentence
 
-from sarship.ais.ledger import Ledger
+from sarship.ais.statistics import IngestStatistics
 from sarship.tables.cells import parse_time
 
 SENTENCE = re.compile(r"![A-Z-]{2}VD[MO],[^*!]*\*[0-9A-Fa-f]{2}")
@@ -51,10 +51,10 @@ BATCH = 100_000
 Parts = list[tuple[AISSentence, datetime | None]]
 
 
-def read_nmea(lines: Iterable[str], ledger: Ledger) -> Iterator[pl.DataFrame]:
+def read_nmea(lines: Iterable[str], stats: IngestStatistics) -> Iterator[pl.DataFrame]:
     rows = []
-    for message, time in _messages(lines, ledger):
-        if fields := _decode(message, ledger):
+    for message, time in _messages(lines, stats):
+        if fields := _decode(message, stats):
             rows.append((*fields, time))
         if len(rows) == BATCH:
             yield pl.DataFrame(rows, SCHEMA, orient="row")
@@ -63,14 +63,14 @@ def read_nmea(lines: Iterable[str], ledger: Ledger) -> Iterator[pl.DataFrame]:
 
 
 def _messages(
-    lines: Iterable[str], ledger: Ledger
+    lines: Iterable[str], stats: IngestStatistics
 ) -> Iterator[tuple[AISSentence, datetime | None]]:
     unfinished: dict[object, Parts] = {}
-    for sentence, time, group in _sentences(lines, ledger):
+    for sentence, time, group in _sentences(lines, stats):
         key = (sentence.talker_id, sentence.seq_id, sentence.channel, sentence.frag_cnt, group)
         parts = unfinished.pop(key, [])
         if sentence.frag_num != len(parts) + 1:
-            ledger.count("part of a lost message", len(parts) + (sentence.frag_num > 1))
+            stats.count("part of a lost message", len(parts) + (sentence.frag_num > 1))
             if sentence.frag_num > 1:
                 continue
             parts = []
@@ -78,14 +78,14 @@ def _messages(
         if len(parts) < sentence.frag_cnt:
             unfinished[key] = parts
         else:
-            ledger.count("further part of a message", len(parts) - 1)
+            stats.count("further part of a message", len(parts) - 1)
             whole = AISSentence.assemble_from_iterable([part for part, _ in parts])
             yield whole, next((time for _, time in parts if time), None)
-    ledger.count("part of a lost message", sum(map(len, unfinished.values())))
+    stats.count("part of a lost message", sum(map(len, unfinished.values())))
 
 
 def _sentences(
-    lines: Iterable[str], ledger: Ledger
+    lines: Iterable[str], stats: IngestStatistics
 ) -> Iterator[tuple[AISSentence, datetime | None, str | None]]:
     announced = None  # by the line before, for the next sentence only
     for line in filter(str.strip, lines):
@@ -93,7 +93,7 @@ def _sentences(
         if not found or line.startswith("#"):
             if stamp := _announced_time(line):
                 announced = stamp
-            ledger.count("unreadable line" if "VDM," in line and line[0] != "#" else "not AIS")
+            stats.count("unreadable line" if "VDM," in line and line[0] != "#" else "not AIS")
             continue
         for match, start in zip(found, [0, *(each.end() for each in found)], strict=False):
             before, after = line[start : match.start()], line[match.end() :]
@@ -106,16 +106,16 @@ def _sentences(
                 try:
                     stamp = parse_time(LOG_LEVEL.sub("", own[1])) if own else stamp
                 except ValueError as error:
-                    ledger.examples.setdefault("unreadable time", f"{own and own[1]!r} {error}")
+                    stats.examples.setdefault("unreadable time", f"{own and own[1]!r} {error}")
             try:
                 sentence = AISSentence(match[0].encode())
             except AISBaseException:
-                ledger.count("unreadable line")
+                stats.count("unreadable line")
                 continue
             if sentence.is_valid:
                 yield sentence, stamp, group[1] if (group := SOURCE.search(before)) else None
             else:
-                ledger.count("bad checksum")
+                stats.count("bad checksum")
 
 
 def _announced_time(line: str) -> datetime | None:
@@ -128,15 +128,15 @@ def _announced_time(line: str) -> datetime | None:
     return None
 
 
-def _decode(message: AISSentence, ledger: Ledger) -> list[Any] | None:
+def _decode(message: AISSentence, stats: IngestStatistics) -> list[Any] | None:
     if message.payload and message.ais_id not in LEAST_BITS:
-        ledger.count("other kind of message")
+        stats.count("other kind of message")
         return None
     try:
         if message.payload and len(message.bv) >= LEAST_BITS[message.ais_id]:
             decoded = message.decode()
             if getattr(decoded, "virtual_aid", False):  # nothing floats there
-                ledger.count("other kind of message")
+                stats.count("other kind of message")
                 return None
             fields = [getattr(decoded, field, None) for field in FIELDS]
             # Read from the bits, since pyais turns the codes that it has no name for into others.
@@ -145,5 +145,5 @@ def _decode(message: AISSentence, ledger: Ledger) -> list[Any] | None:
             return [*fields, code, getattr(decoded, "shipname", getattr(decoded, "name", None))]
     except (AISBaseException, ValueError):
         pass
-    ledger.count("unreadable message")
+    stats.count("unreadable message")
     return None

@@ -6,7 +6,7 @@ These get only the detections that no ship explains, so they never cost a ship i
 import pandas as pd
 
 from sarship.ais.matching import match_pass
-from sarship.sources.record import STATIONS, is_placeholder
+from sarship.mmsi import STATIONS, is_placeholder
 
 # Aircraft, and virtual aids to navigation, are not on the water.
 NOT_AFLOAT = r"111[2-7]\d{5}|99\d{3}6\d{3}"

@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from sarship.ais.columns import type_of_word
-from sarship.ais.ledger import Ledger
+from sarship.ais.statistics import IngestStatistics
 from sarship.tables.cells import (
     DAY_AND_MONTH,
     day_comes_first,
@@ -40,14 +40,14 @@ def _parse_time_of_report(text: str, day_first: bool | None) -> datetime:
 class Parser:
     """One file's parser, which remembers whether its dates put the day first."""
 
-    ledger: Ledger
+    stats: IngestStatistics
     day_first: bool | None = None
 
-    def numbers(self, cells: pl.Series, fate: str = "") -> pl.Series:
+    def numbers(self, cells: pl.Series, reason: str = "") -> pl.Series:
         values = cells.cast(pl.Float64, strict=False)
         if values.null_count() > cells.null_count():
             values = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-            values = self._remaining(cells, values, parse_number, fate)
+            values = self._remaining(cells, values, parse_number, reason)
         return values.fill_nan(None)
 
     def mmsis(self, cells: pl.Series) -> pl.Series:
@@ -94,12 +94,12 @@ class Parser:
         # One such date among others that are clear is a bad line, and not the file's habit.
         if self.day_first is None and unclear and texts.str.contains(r"^\s*\d{4}").mean() < 0.5:  # type: ignore[operator]
             raise SarshipError(
-                f"{self.ledger.file}: {unclear[0]!r} could have the day or the month first. "
+                f"{self.stats.file}: {unclear[0]!r} could have the day or the month first. "
                 "Write the dates as 2024-04-03."
             )
 
     def _remaining(
-        self, cells: pl.Series, values: pl.Series, parse: Callable[[str], Any], fate: str = ""
+        self, cells: pl.Series, values: pl.Series, parse: Callable[[str], Any], reason: str = ""
     ) -> pl.Series:
         if cells.dtype != pl.String or values.null_count() == cells.null_count():
             return values
@@ -109,8 +109,8 @@ class Parser:
                 if text.strip():
                     parsed[text] = parse(text.strip())
             except ValueError as error:
-                if fate:
-                    self.ledger.examples.setdefault(fate, f"{text[:40]!r} {error}")
+                if reason:
+                    self.stats.examples.setdefault(reason, f"{text[:40]!r} {error}")
         return values.fill_null(
             cells.replace_strict(parsed, default=None, return_dtype=values.dtype)
         )

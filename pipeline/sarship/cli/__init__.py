@@ -4,6 +4,7 @@ import json
 import logging
 import sys
 from contextlib import suppress
+from typing import Annotated
 
 import typer
 
@@ -29,14 +30,35 @@ for command in (
     scan.scan,
     study.study,
     project.prepare,
+    project.upgrade,
+    service.up,
+    service.clean,
 ):
-    app.command()(command)
-for command in (service.up, service.clean):
     app.command()(command)
 app.add_typer(service.app, name="service", hidden=True)
 app.add_typer(registry.app, name="registry")
 app.add_typer(split.app, name="split")
 app.add_typer(stage.app, name="stage", hidden=True)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"sarship {version('sarship')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", help="Print the version.", callback=_print_version, is_eager=True
+        ),
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -21,12 +21,12 @@ def ais(
     out: PlacedOut = None,
 ) -> None:
     """Clean AIS: one row for each valid ship position."""
-    from sarship.ais.spool import cleaned_batches
+    from sarship.ais.partitions import cleaned_batches
     from sarship.tables.writing import write_batches
 
     refuse_to_replace(out, paths)
-    with reading_ais(paths) as spools:
-        batches = (batch.rename({"coarse": "long_range"}) for batch in cleaned_batches(spools))
+    with reading_ais(paths) as partitions:
+        batches = (batch.rename({"coarse": "long_range"}) for batch in cleaned_batches(partitions))
         if out:
             write_batches((batch.to_arrow() for batch in batches), out)
         else:
@@ -40,13 +40,13 @@ def match(
     out: PlacedOut = None,
 ) -> None:
     """Match detections to AIS, and find the dark ones."""
-    from sarship.ais.association import match_to_spools, status_reasons
+    from sarship.ais.association import match_to_partitions, status_reasons
     from sarship.ais.detections import read_detections
 
     refuse_to_replace(out, [detections, *paths])
     table = read_detections(detections)
-    with reading_ais(paths, whole=True) as spools:
-        matched = match_to_spools(table, spools)
+    with reading_ais(paths, whole=True) as partitions:
+        matched = match_to_partitions(table, partitions)
     for reason in status_reasons(matched):
         log.warning("%s", reason)
     counts = matched["status"].value_counts().items()
@@ -60,16 +60,16 @@ def reading_ais(paths: list[Path], whole: bool = False) -> Iterator[list[Path]]:
 
     Matching needs it whole: the ships of a lost file would pass for dark.
     """
-    from sarship.ais.ledger import read_ledger
-    from sarship.ais.spool import temporary_spools
+    from sarship.ais.partitions import temporary_partitions
+    from sarship.ais.statistics import read_statistics
 
-    with temporary_spools(paths) as spools:
-        ledgers = [read_ledger(spool) for spool in spools]
-        errors = "\n".join(ledger.error for ledger in ledgers if ledger.error)
-        if errors and (whole or all(each.error and not each.first for each in ledgers)):
+    with temporary_partitions(paths) as partitions:
+        all_stats = [read_statistics(partition) for partition in partitions]
+        errors = "\n".join(stats.error for stats in all_stats if stats.error)
+        if errors and (whole or all(each.error and not each.first for each in all_stats)):
             raise SarshipError(errors)
-        yield spools
-        for ledger in map(read_ledger, spools):
-            log.info("%s", "\n".join([ledger.sentence(), *ledger.concerns()]))
+        yield partitions
+        for stats in map(read_statistics, partitions):
+            log.info("%s", "\n".join([stats.sentence(), *stats.concerns()]))
         if errors:
             raise SarshipError(errors)

@@ -48,7 +48,7 @@ def predict(
 ) -> None:
     """Classify chips."""
     from sarship.dataset.identity import join_ais, with_usable_sizes
-    from sarship.project.predict import predict_chips
+    from sarship.inference.predict import predict_chips
 
     refuse_to_replace(out, [model, *filter(Path.is_file, paths)])
     with _reading(paths) as (table, records, store):
@@ -66,7 +66,7 @@ def _reading(paths: list[Path]) -> Iterator[tuple["pd.DataFrame", "pd.DataFrame"
     """Bad chips are reported and passed over. A whole file lost fails, after the rest is done."""
     from sarship.quality.verdict import describe_faults
     from sarship.sources.ingest import temporary_store
-    from sarship.sources.record import NO_IMAGE, UNREADABLE_FILE
+    from sarship.store.record import NO_IMAGE, UNREADABLE_FILE
 
     with temporary_store(paths) as store:
         table = store.chips.assign(reason=store.chips["problem"])

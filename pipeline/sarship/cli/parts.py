@@ -3,6 +3,8 @@
 PARTS = {
     "airflow": ("Airflow", "airflow"),
     "boto3": ("boto3", "pipeline"),
+    "botocore": ("boto3", "pipeline"),
+    "fsspec": ("fsspec", "pipeline"),
     "dvc": ("DVC", "pipeline"),
     "great_expectations": ("Great Expectations", "pipeline"),
     "matplotlib": ("Matplotlib", "pipeline"),

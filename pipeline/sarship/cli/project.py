@@ -1,4 +1,4 @@
-"""`sarship init`, `run` and `prepare`."""
+"""`sarship init`, `run`, `prepare` and `upgrade`."""
 
 import logging
 import shlex
@@ -38,17 +38,17 @@ def init(
 
 def run() -> None:
     """Pin data/, run every stage that is out of date, commit, and print the results."""
-    from sarship.project import pipeline
-    from sarship.snapshot import commit
+    from sarship.git import commit
+    from sarship.pipeline import preparation, runner
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the stage ends too
     project = Project.here()
-    if not pipeline.is_free(project):
+    if not runner.is_free(project):
         log.info("Waiting for another run in this project to end.")
-    with pipeline.project_lock(project):
-        vanished = pipeline.prepare(project)
+    with runner.project_lock(project):
+        vanished = preparation.prepare(project)
         try:
-            pipeline.reproduce(project)
+            runner.reproduce(project)
         finally:
             commit(project, "Run the pipeline", "dvc.lock", "splits")
         from sarship.cli.summary import summary
@@ -57,8 +57,20 @@ def run() -> None:
 
 
 def prepare() -> None:
-    """Ready a project for a bare `dvc repro`: link the code, pin data/, and add tasks."""
-    from sarship.project import pipeline
+    """Ready a project for a bare `dvc repro`: upgrade it, pin data/, and add tasks."""
+    from sarship.pipeline import preparation, runner
 
-    with pipeline.project_lock(project := Project.here()):
-        pipeline.prepare(project)
+    with runner.project_lock(project := Project.here()):
+        preparation.prepare(project)
+
+
+def upgrade(
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Replace edited copies too. git keeps your edits.")
+    ] = False,
+) -> None:
+    """Bring dvc.yaml and dags/ up to date, and show how edited copies differ. `run` does it too."""
+    from sarship.pipeline import preparation, runner
+
+    with runner.project_lock(project := Project.here()):
+        preparation.upgrade_and_commit(project, replace)

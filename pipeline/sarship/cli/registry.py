@@ -25,12 +25,12 @@ Reason = Annotated[str, typer.Option(help="Why, for the history.")]
 
 @app.command("list")
 def list_versions(task: Tasks = None, out: Out = None) -> None:
-    """List the registered versions, and how each stands."""
-    from sarship.registry import review
+    """List the registered versions, and the status of each."""
+    from sarship.promotion import listing
 
     with _registry() as registry:
-        names = [review.resolve_name(registry, task)] if task else registry.names()
-        emit(review.versions_table(registry, names), out, ("data_hash", "commit"))
+        names = [listing.resolve_name(registry, task)] if task else registry.names()
+        emit(listing.versions_table(registry, names), out, ("data_hash", "commit"))
 
 
 @app.command()
@@ -43,26 +43,26 @@ def show(
     ] = None,
 ) -> None:
     """Print a version's verdict and model card."""
-    from sarship.registry import review
+    from sarship.promotion import listing
 
     with _registry() as registry:
-        name = review.resolve_name(registry, task)
-        found = review.find_version(registry, name, version)
-        table = review.versions_table(registry, [name]).set_index("version")
-        print(f"{name} version {found.version}: {table.at[int(found.version), 'standing']}\n")
+        name = listing.resolve_name(registry, task)
+        found = listing.find_version(registry, name, version)
+        table = listing.versions_table(registry, [name]).set_index("version")
+        print(f"{name} version {found.version}: {table.at[int(found.version), 'status']}\n")
         print((found.description or "It has not been judged.").replace("**", ""))
         if review_page:
-            review.save_review(registry, found, review_page)
+            listing.save_review(registry, found, review_page)
 
 
 @app.command()
 def history(task: Tasks = None, out: Out = None) -> None:
     """List every verdict, approval, rejection and rollback, oldest first."""
-    from sarship.registry import review
+    from sarship.promotion import listing
 
     with _registry() as registry:
-        names = [review.resolve_name(registry, task)] if task else registry.names()
-        emit(review.history_table(registry, names), out, ("policy", "gate", "data_hash", "commit"))
+        names = [listing.resolve_name(registry, task)] if task else registry.names()
+        emit(listing.history_table(registry, names), out, ("policy", "gate", "data_hash", "commit"))
 
 
 @app.command()
@@ -77,11 +77,11 @@ def approve(
     ] = False,
 ) -> None:
     """Promote a challenger that is held for review."""
-    from sarship.registry import review
+    from sarship.promotion import decisions, listing
 
     with _registry(writing=True) as registry:
-        name = review.resolve_name(registry, task)
-        event = review.approve(registry, name, version, reason, force, getpass.getuser())
+        name = listing.resolve_name(registry, task)
+        event = decisions.approve(registry, name, version, reason, force, getpass.getuser())
         _score_champion(registry, name)
     print(f"Champion: {name} version {event.version}")
 
@@ -95,11 +95,11 @@ def reject(
     reason: Reason = "",
 ) -> None:
     """Turn down a challenger that is held for review. The gate will not judge it again."""
-    from sarship.registry import review
+    from sarship.promotion import decisions, listing
 
     with _registry(writing=True) as registry:
-        name = review.resolve_name(registry, task)
-        event = review.reject(registry, name, version, reason, getpass.getuser())
+        name = listing.resolve_name(registry, task)
+        event = decisions.reject(registry, name, version, reason, getpass.getuser())
     print(f"Rejected: {name} version {event.version}")
 
 
@@ -112,17 +112,17 @@ def rollback(
     reason: Reason = "",
 ) -> None:
     """Restore an earlier champion. The gate will not promote the deposed model again."""
-    from sarship.registry import review
+    from sarship.promotion import decisions, listing
 
     with _registry(writing=True) as registry:
-        name = review.resolve_name(registry, task)
-        event = review.rollback(registry, name, version, reason, getpass.getuser())
+        name = listing.resolve_name(registry, task)
+        event = decisions.rollback(registry, name, version, reason, getpass.getuser())
         _score_champion(registry, name)
     print(f"Champion: {name} version {event.version}, in place of {event.champion_before}")
 
 
 def _score_champion(registry: "Registry", name: str) -> None:
-    from sarship.registry.todays_score import update_todays_score
+    from sarship.promotion.todays_score import update_todays_score
 
     if project := Project.around(Path.cwd()):
         update_todays_score(registry, project, name)

@@ -1,13 +1,13 @@
 """`sarship scan`."""
 
 import logging
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from sarship.cli.ais import reading_ais
 from sarship.cli.destinations import check_page, refuse_to_replace
 from sarship.cli.output import PlacedOut, emit
 from sarship.layout import Project
@@ -44,11 +44,10 @@ def scan(
     """Detect, match and classify the ships in a whole scene."""
     import pandas as pd
 
-    from sarship.project.scan import scan
-    from sarship.reports.page import write_page
+    from sarship.ais.discovery import ais_files_at
+    from sarship.files.atomic import write_text
+    from sarship.inference.scan import scan
     from sarship.scenes.discovery import sources_at
-    from sarship.scenes.facts import file_name
-    from sarship.sources.rasters import reading_images
     from sarship.tables.cells import parse_time
 
     refuse_to_replace(out, [model, *(ais or []), *filter(Path.is_file, scenes)])
@@ -57,21 +56,23 @@ def scan(
         given |= {"start": parse_time(time)} if time else {}
     except ValueError as error:
         raise typer.BadParameter(f"{time!r} {error}.", param_hint="--time") from error
-    with reading_images():
-        opened = [replace(source.open(), **given) for path in scenes for source in sources_at(path)]
-    with reading_ais(ais or [], whole=True) as spools:
-        results = scan(opened, spools, model, Project.around(Path.cwd()))
+    sources = [replace(source, given=given) for path in scenes for source in sources_at(path)]
+    with tempfile.TemporaryDirectory(prefix="sarship-") as scratch:
+        work, project = Project(Path(scratch)), Project.around(Path.cwd())
+        results = scan(sources, ais_files_at(ais or []), work, project, model)
+        tables = [pd.read_parquet(folder / "detections.parquet") for folder in results]
+        pages = {folder.name: (folder / "scan.html").read_text("utf-8") for folder in results}
 
-    table = pd.concat([each.table for each in results], ignore_index=True)
+    table, several = pd.concat(tables, ignore_index=True), len(results) > 1
     if out is None:
         flags = [" ".join(f for f in FLAGS if row[f] is True) for row in table.to_dict("records")]
-        table = table[["scene"] * (len(results) > 1) + PRINTED.split()].assign(flags=flags)
+        columns = ["scene", *PRINTED.split()] if several else PRINTED.split()
+        table = table[columns].assign(flags=flags)
     emit(table, out)
-    for each in results:
-        name = file_name(each.name)
+    for name, text in pages.items():
         path = page or (out.with_suffix(".html") if out else Path(f"{name}.html"))
-        path = path.with_stem(f"{path.stem}-{name}") if len(results) > 1 and (page or out) else path
-        write_page(path, each.page)
+        path = path.with_stem(f"{path.stem}-{name}") if several and (page or out) else path
+        write_text(path, text)
         log.info("Wrote %s", path)
 
 

@@ -5,6 +5,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import urlparse
 
 import typer
 
@@ -32,7 +33,7 @@ def clean(
     """Show what can be removed. Raw data and every champion's files always stay."""
     import pandas as pd
 
-    from sarship.project.pipeline import project_lock
+    from sarship.pipeline.runner import project_lock
     from sarship.service.cleanup import clean_up
 
     with project_lock(project := Project.here()):
@@ -43,8 +44,9 @@ def clean(
             if rows
             else "Nothing to remove."
         )
-        for removal in removals * apply:
-            removal.carry_out()
+        if apply:
+            for removal in removals:
+                removal.carry_out()
     if removals:
         log.info("Removed." if apply else "Nothing was removed. Add --apply to remove these.")
 
@@ -52,13 +54,13 @@ def clean(
 @app.command()
 def setup() -> None:
     """Make the remote's bucket, and set the password of Airflow's admin."""
-    from sarship.places import Bucket
+    import boto3
+
     from sarship.service.up import write_password
 
-    remote = Bucket(os.environ["SARSHIP_REMOTE"])
-    errors = remote.client.exceptions
-    with suppress(errors.BucketAlreadyOwnedByYou, errors.BucketAlreadyExists):
-        remote.client.create_bucket(Bucket=remote.bucket)
+    s3 = boto3.client("s3")
+    with suppress(s3.exceptions.BucketAlreadyOwnedByYou, s3.exceptions.BucketAlreadyExists):
+        s3.create_bucket(Bucket=urlparse(os.environ["SARSHIP_REMOTE"]).netloc)
     write_password(Path(os.environ["AIRFLOW_HOME"]), os.environ["AIRFLOW_ADMIN_PASSWORD"])
 
 

@@ -16,7 +16,7 @@ Task = Annotated[str, typer.Argument(help="A task in params.yaml.")]
 
 @app.command("export")
 def export_split(task: Task, out: Out = None) -> None:
-    """List each chip's side, as of the last run."""
+    """List each chip's split as of the last run, in the column `side`."""
     from sarship.dataset.sharing import export_list
 
     emit(export_list(Project.here(), task), out)
@@ -24,7 +24,8 @@ def export_split(task: Task, out: Out = None) -> None:
 
 @app.command("import")
 def import_split(
-    task: Task, file: Annotated[Path, typer.Argument(help="With chip_id and side.")]
+    task: Task,
+    file: Annotated[Path, typer.Argument(help="A table with the columns chip_id and side.")],
 ) -> None:
     """Use a list in place of the hashed split, from the next run on."""
     from sarship.dataset.sharing import import_list

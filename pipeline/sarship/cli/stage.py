@@ -20,18 +20,38 @@ def _params() -> "Params":
     return read_params(PROJECT.params)
 
 
+@app.callback()
+def before_any_stage() -> None:
+    from sarship.project.upgrade import finish_run_of_first_release
+
+    finish_run_of_first_release(PROJECT)
+
+
+@app.command()
+def inventory() -> None:
+    from sarship.pipeline.inventory import write_inventory
+    from sarship.pipeline.pinned_data import refuse_linked_data
+    from sarship.project.upgrade import upgrade
+
+    # `sarship run` has done both already, and a bare `dvc repro` has not.
+    upgrade(PROJECT)
+    refuse_linked_data(PROJECT)
+    write_inventory(PROJECT, _params())
+
+
 @app.command()
 def ais() -> None:
-    from sarship.ais.intake import clean_ais
+    from sarship.ais.discovery import ais_files_in
+    from sarship.ais.stage import clean_ais
 
-    clean_ais(PROJECT)
+    clean_ais(PROJECT, ais_files_in(PROJECT))
 
 
 @app.command()
 def detect() -> None:
-    from sarship.scenes.stages import detect_scenes
+    from sarship.scenes.stages import detect_scenes, scenes_in
 
-    detect_scenes(PROJECT, _params().scan)
+    detect_scenes(PROJECT, scenes_in(PROJECT), _params().scan)
 
 
 @app.command()
@@ -66,18 +86,16 @@ def match() -> None:
 
 @app.command()
 def split(task: str) -> None:
-    from sarship.dataset.split import split
+    from sarship.dataset.split import split_task
 
-    split(PROJECT, task, _params().split)
+    split_task(PROJECT, task, _params().split)
 
 
 @app.command()
 def report() -> None:
-    from sarship.project.links import refuse_linked_data
-    from sarship.registry.promote import champion_data
+    from sarship.promotion.promote import champion_data
     from sarship.reports.data_quality import write_data_quality
 
-    refuse_linked_data(PROJECT)  # here too, since a bare `dvc repro` always runs this stage
     write_data_quality(PROJECT, champion_data(PROJECT, _params()))
 
 
@@ -97,13 +115,13 @@ def evaluate(task: str) -> None:
 
 @app.command()
 def promote() -> None:
-    from sarship.registry.promote import promote
+    from sarship.promotion.promote import promote
 
     promote(PROJECT, _params())
 
 
 @app.command()
 def scan() -> None:
-    from sarship.project.scan_stage import scan_project
+    from sarship.inference.scan_stage import classify_scenes
 
-    scan_project(PROJECT)
+    classify_scenes(PROJECT, PROJECT)

@@ -7,8 +7,8 @@ from sarship.dataset.identity import describe_ships, identity_caveat
 from sarship.dataset.match import read_notes
 from sarship.dataset.split import SplitSummary, read_split, used
 from sarship.evaluation.results import read_metrics
-from sarship.evaluation.standing import Standing, read_standings
 from sarship.layout import Project
+from sarship.promotion.status import TaskStatus, read_statuses
 from sarship.quality.verdict import QualityVerdict, describe_faults, read_quarantine
 from sarship.reports.data_quality import raw_input_concerns
 from sarship.scenes.facts import file_name
@@ -19,7 +19,7 @@ from sarship.training.record import why_skipped
 
 
 def summary(project: Project, vanished: str = "") -> str:
-    params, standings = read_params(project.params), read_standings(project)
+    params, statuses = read_params(project.params), read_statuses(project)
     chips, quarantine = QualityVerdict.read(project.quality).chips, read_quarantine(project.quality)
     lines = [
         "",
@@ -28,18 +28,18 @@ def summary(project: Project, vanished: str = "") -> str:
     faults = [*filter(None, [vanished]), *describe_faults(quarantine[quarantine["fault"]])]
     lines += [f"  {line}" for line in (*faults, *raw_input_concerns(project), *read_notes(project))]
     for task in params.tasks:
-        lines += ["", *_task_lines(project, params, task, standings.get(task))]
+        lines += ["", *_task_lines(project, params, task, statuses.get(task))]
     scenes = _newest_scenes(project)
     for name, found in scenes.items():
         dark = found[found["dark_ship"]][["lat", "lon", "length_m", "predicted", "confidence"]]
-        title = name + " (simulated)" * bool(found["simulated"].any())
+        title = f"{name} (simulated)" if found["simulated"].any() else name
         lines += ["", f"Scene {title}"]
         if (warnings := project.scans / name / "warnings.txt").is_file():
             lines += [f"  {line}" for line in warnings.read_text("utf-8").splitlines()]
         lines.append(f"  {tally(found)}.")
         if len(dark):
             lines += [f"  {line}" for line in ("Dark ships:", *as_text(dark.head(10)).splitlines())]
-    reports = [project.data_quality, *map(project.review, standings)]
+    reports = [project.data_quality, *map(project.review, statuses)]
     reports += [project.scans / name / "scan.html" for name in scenes]
     return "\n".join([*lines, "", "Reports:", *(f"  {path}" for path in reports)])
 
@@ -58,16 +58,16 @@ def _newest_scenes(project: Project) -> dict[str, pd.DataFrame]:
 
 
 def _task_lines(
-    project: Project, params: Params, task: str, standing: Standing | None
+    project: Project, params: Params, task: str, status: TaskStatus | None
 ) -> list[str]:
     split, metrics = SplitSummary.read(project.split(task)), read_metrics(project.evaluation(task))
-    title = task + " (simulated)" * split.simulated
+    title = f"{task} (simulated)" if split.simulated else task
     notes = split.notes()
     if not split.skipped:
         notes += [
             f"{m}: {why}" for m in params.models if (why := why_skipped(project.model(task, m)))
         ]
-    if standing is None:
+    if status is None:
         return [title, *(f"  {note}" for note in notes)]
     table = pd.DataFrame(
         {
@@ -79,13 +79,13 @@ def _task_lines(
         }
         for name, scores in metrics.items()
     )
-    test = used(read_split(project.split(task))).query("side == 'test'")
+    test = used(read_split(project.split(task))).query("split == 'test'")
     notes += filter(None, [identity_caveat(test)])
-    champion = f"{standing.name} version {standing.champion}" if standing.champion else "none yet"
+    champion = f"{status.name} version {status.champion}" if status.champion else "none yet"
     body = [
         *as_text(table).splitlines(),
         *notes,
-        f"Verdict: {standing.sentence()}",
+        f"Verdict: {status.sentence()}",
         f"Champion: {champion}",
     ]
     return [

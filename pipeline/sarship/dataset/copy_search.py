@@ -1,7 +1,6 @@
 """Searches a project's chips for near-copies. A chip is fingerprinted and compared only once."""
 
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,19 +8,20 @@ import pandas as pd
 from sarship.dataset.fingerprints import KEYPOINT, KEYPOINTS, fingerprints
 from sarship.dataset.identity import has_mmsi
 from sarship.dataset.near_copies import pixel_pairs, position_pairs
-from sarship.hashing import files_hash
+from sarship.files.atomic import replacing
+from sarship.files.cache import Cache
 from sarship.layout import Project
-from sarship.store import chip_reader, read_chips
+from sarship.store.chips import chip_reader, read_chips
 
 CHIPS_AT_ONCE = 32
-CODE = [Path(__file__).with_name(name) for name in ("fingerprints.py", "near_copies.py")]
 
 
 def linked_chips(chips: pd.DataFrame, project: Project) -> list[tuple[str, str]]:
     """Pairs of pixel hashes that connect each group of near-copies."""
     mmsis = chips["ship"].where(has_mmsi(chips), "")
     hashes = chips["pixel_hash"].to_numpy(str)
-    file = project.state / "fingerprints" / f"{files_hash(CODE)}.npz"
+    cache = Cache(project.state / "fingerprints", "match")
+    file = cache.path("index") / "index.npz"
     # Whether two chips are copies depends on their MMSIs too.
     keys = (chips["pixel_hash"] + mmsis).to_numpy("S")
     prints, links = np.zeros((len(chips), KEYPOINTS), KEYPOINT), np.zeros((0, 2), str)
@@ -39,18 +39,12 @@ def linked_chips(chips: pd.DataFrame, project: Project) -> list[tuple[str, str]]
         prints[new] = np.concatenate([fingerprints(batch) for batch in batches])
         pairs = pixel_pairs(prints, chip_reader(project.store, chips), mmsis.tolist(), is_new)
         links = np.concatenate([links, _named(pairs, hashes)])
-        _save(file, keys, prints, links)
+        with replacing(file) as partial, partial.open("wb") as out:
+            np.savez(out, keys=keys, prints=prints, links=links)
+    cache.prune()
     by_place = _named(position_pairs(chips, mmsis.tolist()), hashes)
     return [(one, other) for one, other in [*links.tolist(), *by_place.tolist()]]
 
 
 def _named(pairs: list[tuple[int, int]], hashes: np.ndarray) -> np.ndarray:
     return hashes[np.array(pairs, dtype=int).reshape(-1, 2)]
-
-
-def _save(file: Path, keys: np.ndarray, prints: np.ndarray, links: np.ndarray) -> None:
-    file.parent.mkdir(parents=True, exist_ok=True)
-    for stale in file.parent.iterdir():
-        stale.unlink()
-    np.savez(partial := file.with_stem("partial"), keys=keys, prints=prints, links=links)
-    partial.replace(file)

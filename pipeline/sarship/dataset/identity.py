@@ -5,8 +5,9 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from sarship.mmsi import is_placeholder
 from sarship.quality.checks import plausible_size
-from sarship.sources.record import SENTINEL1_NAME, is_placeholder
+from sarship.sentinel1 import SENTINEL1_NAME
 
 
 def join_ais(chips: pd.DataFrame, ais: pd.DataFrame) -> pd.DataFrame:

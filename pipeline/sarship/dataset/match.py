@@ -19,7 +19,7 @@ from sarship.dataset.vessels import read_register, with_register
 from sarship.layout import Project
 from sarship.quality.verdict import QualityStop, QualityVerdict, read_quarantine
 from sarship.settings.schema import Params, Task
-from sarship.store import Store
+from sarship.store.chips import Store
 from sarship.tables.writing import write_table
 from sarship_models.chip import RADIOMETRIES
 from sarship_models.errors import SarshipError

@@ -1,4 +1,4 @@
-"""The split stage: sides, the classes big enough to train, and balance on the training side."""
+"""The split stage: each chip's split, the classes big enough to train, and class balance."""
 
 import logging
 from pathlib import Path
@@ -6,9 +6,10 @@ from pathlib import Path
 import pandas as pd
 from pydantic import BaseModel
 
+from sarship.dataset.assignment import SPLITS, audit, hashed_splits, leaking_ships, straddles
+from sarship.dataset.columns import from_stored
 from sarship.dataset.identity import has_mmsi
-from sarship.dataset.sides import SIDES, audit, hashed_sides, leaking_ships, straddles
-from sarship.dataset.split_lists import listed_sides, read_list
+from sarship.dataset.split_lists import listed_splits, read_list
 from sarship.hashing import draw
 from sarship.layout import Project
 from sarship.settings.schema import Split
@@ -22,7 +23,7 @@ MIN_HELD_OUT_CHIPS = 3
 class SplitSummary(BaseModel):
     classes: list[str]
     simulated: bool
-    ships: dict[str, dict[str, int]]  # by class, then side
+    ships: dict[str, dict[str, int]]  # by class, then split
     has_anonymous: bool = False  # whether scenes, days or images stand in for some of those ships
     too_small_to_train: list[str]
     too_small_to_judge: list[str]
@@ -36,8 +37,8 @@ class SplitSummary(BaseModel):
         return cls.model_validate_json((folder / "summary.json").read_bytes())
 
     def notes(self) -> list[str]:
-        def ships(names: list[str], side: str) -> str:
-            return ", ".join(f"{name} ({self.ships[name][side]})" for name in names)
+        def ships(names: list[str], split: str) -> str:
+            return ", ".join(f"{name} ({self.ships[name][split]})" for name in names)
 
         notes = [self.skipped]
         if self.too_small_to_train:
@@ -50,13 +51,13 @@ class SplitSummary(BaseModel):
             notes.append("In these counts, chips with no MMSI count once for each scene or day.")
         if self.leaking_ships:
             notes.append(
-                f"`split.by: chip` puts {self.leaking_ships} ships on two sides, which flatters "
+                f"`split.by: chip` puts {self.leaking_ships} ships in two splits, which flatters "
                 "the scores. The gate uses only unseen ships."
             )
         return [note for note in notes if note]
 
 
-def split(project: Project, task: str, settings: Split) -> SplitSummary:
+def split_task(project: Project, task: str, settings: Split) -> SplitSummary:
     matched = read_matched(project.matched / f"{task}.parquet")
     imported = project.imported_split(task)
     table, summary = split_table(
@@ -64,24 +65,26 @@ def split(project: Project, task: str, settings: Split) -> SplitSummary:
     )
     write_table(table, project.split(task) / "chips.parquet")
     (project.split(task) / "summary.json").write_text(summary.model_dump_json(indent=2), "utf-8")
-    counts = used(table)["side"].value_counts()
-    log.info("%s: %s chips.", task, ", ".join(f"{counts.get(side, 0)} {side}" for side in SIDES))
+    counts = used(table)["split"].value_counts()
+    log.info(
+        "%s: %s chips.", task, ", ".join(f"{counts.get(split, 0)} {split}" for split in SPLITS)
+    )
     return summary
 
 
 def split_table(
     matched: pd.DataFrame, settings: Split, listed: pd.DataFrame | None = None
 ) -> tuple[pd.DataFrame, SplitSummary]:
-    table = matched.assign(side=hashed_sides(matched, settings))
+    table = matched.assign(split=hashed_splits(matched, settings))
     if listed is not None:
-        table["side"] = _imported_sides(table, listed, settings)
-        _set_aside(table, table["side"] == "", "not in the imported split")
+        table["split"] = _imported_splits(table, listed, settings)
+        _set_aside(table, table["split"] == "", "not in the imported split")
     if settings.by == "ship":
-        _set_aside(table, straddles(used(table)), "may show a ship of another side")
-        audit(used(table), "Put them on one side in the imported list, or set `split.by: chip`.")
+        _set_aside(table, straddles(used(table)), "may show a ship of another split")
+        audit(used(table), "Put them in one split in the imported list, or set `split.by: chip`.")
 
-    ships = used(table).groupby(["task_class", "side"])["ship"].nunique().unstack(fill_value=0)
-    ships = ships.reindex(columns=SIDES, fill_value=0)
+    ships = used(table).groupby(["task_class", "split"])["ship"].nunique().unstack(fill_value=0)
+    ships = ships.reindex(columns=SPLITS, fill_value=0)
     trainable = ships["train"] >= settings.min_train_ships
     _set_aside(table, table["task_class"].isin(ships.index[~trainable]), "class too small")
     table = _balance(table, settings)
@@ -111,31 +114,31 @@ def read_matched(file: Path) -> pd.DataFrame:
 
 def read_split(folder: Path) -> pd.DataFrame:
     """Every chip in a task's scope, set aside or not."""
-    return pd.read_parquet(folder / "chips.parquet")
+    return from_stored(pd.read_parquet(folder / "chips.parquet"))
 
 
-def _imported_sides(table: pd.DataFrame, listed: pd.DataFrame, settings: Split) -> pd.Series:
-    """A list with no validation side, as in both papers, gives up some training ships to one."""
-    sides = listed_sides(table, listed)
-    if (sides == "validation").any():
-        return sides
-    return sides.mask(
-        (sides == "train") & (hashed_sides(table, settings) == "validation"), "validation"
+def _imported_splits(table: pd.DataFrame, listed: pd.DataFrame, settings: Split) -> pd.Series:
+    """A list with no validation split, as in both papers, gives up some training ships to one."""
+    splits = listed_splits(table, listed)
+    if (splits == "validation").any():
+        return splits
+    return splits.mask(
+        (splits == "train") & (hashed_splits(table, settings) == "validation"), "validation"
     )
 
 
 def _balance(table: pd.DataFrame, settings: Split) -> pd.DataFrame:
-    """Adds `weight`, a chip's weight in the loss, and `odds`, its odds of being drawn."""
-    train = used(table).query("side == 'train'")
+    """Adds `weight`, a chip's weight in the loss, and its `sampling_weight`."""
+    train = used(table).query("split == 'train'")
     if settings.balance == "cap":
         order = train["pixel_hash"].map(lambda pixels: draw(settings.seed, "cap", pixels))
         over = order.astype(float).groupby(train["task_class"]).rank(method="first") > settings.cap
         _set_aside(table, over, "over the cap")
-    counts = train.groupby("task_class")["side"].transform("size")
+    counts = train.groupby("task_class")["split"].transform("size")
     evening = (len(train) / max(train["task_class"].nunique(), 1) / counts).reindex(table.index)
     return table.assign(
         weight=evening.fillna(1.0) if settings.balance == "weights" else 1.0,
-        odds=evening.fillna(1.0) if settings.balance == "sampler" else 1.0,
+        sampling_weight=evening.fillna(1.0) if settings.balance == "sampler" else 1.0,
     )
 
 
@@ -150,10 +153,10 @@ def _why_skipped(chips: pd.DataFrame, settings: Split) -> str:
             f"Not trained: fewer than two classes have {settings.min_train_ships} training ships. "
             "Add data, or lower `split.min_train_ships`."
         )
-    for side in ("validation", "test"):
-        if (chips["side"] == side).sum() < MIN_HELD_OUT_CHIPS:
+    for split in ("validation", "test"):
+        if (chips["split"] == split).sum() < MIN_HELD_OUT_CHIPS:
             return (
-                f"Not trained: the {side} side has fewer than {MIN_HELD_OUT_CHIPS} chips. "
-                f"Add data, or raise `split.{side}_share`."
+                f"Not trained: the {split} split has fewer than {MIN_HELD_OUT_CHIPS} chips. "
+                f"Add data, or raise `split.{split}_share`."
             )
     return ""

@@ -1,4 +1,4 @@
-"""Shareable lists of a split: a table of `chip_id` and `side`."""
+"""Shareable lists of a split: a table of `chip_id` and `side`, which names the split."""
 
 from pathlib import Path
 
@@ -15,23 +15,30 @@ SPELLINGS = {
 
 
 def read_list(path: Path) -> pd.DataFrame:
-    columns = ["chip_id", "side", "pixel_hash"]
+    columns = ["chip_id", "split", "pixel_hash"]
     rows: dict[str, tuple[str, str, str]] = {}
-    for row in read_table(file_as_text(path), str(path), columns, ["side"], {"split": "side"}).rows:
-        chip_id, side = row.text("chip_id"), SPELLINGS.get(row.text("side").casefold())
-        if not chip_id or not side:
+    table = read_table(
+        file_as_text(path),
+        str(path),
+        ["chip_id", "side", "pixel_hash"],
+        ["side"],
+        {"split": "side"},
+    )
+    for row in table.rows:
+        chip_id, split = row.text("chip_id"), SPELLINGS.get(row.text("side").casefold())
+        if not chip_id or not split:
             raise SarshipError(f"{row.where} needs a chip_id, and train, validation or test.")
-        if rows.setdefault(chip_id, (chip_id, side, row.text("pixel_hash")))[1] != side:
-            raise SarshipError(f"{row.where}: {chip_id} is listed on two sides. Keep one.")
+        if rows.setdefault(chip_id, (chip_id, split, row.text("pixel_hash")))[1] != split:
+            raise SarshipError(f"{row.where}: {chip_id} is listed in two splits. Keep one.")
     if not rows:
         raise SarshipError(f"{path} lists no chips. Add a row for each, or remove the file.")
     return pd.DataFrame(list(rows.values()), columns=columns, dtype="str")
 
 
-def listed_sides(chips: pd.DataFrame, listed: pd.DataFrame) -> pd.Series:
-    """Each chip's side, or "". A chip under another name is known by its pixels."""
+def listed_splits(chips: pd.DataFrame, listed: pd.DataFrame) -> pd.Series:
+    """Each chip's split, or "". A chip under another name is known by its pixels."""
     by_pixels = chips["pixel_hash"].map(
-        dict(zip(listed["pixel_hash"], listed["side"], strict=True))
+        dict(zip(listed["pixel_hash"], listed["split"], strict=True))
     )
-    by_name = chips["chip_id"].map(dict(zip(listed["chip_id"], listed["side"], strict=True)))
+    by_name = chips["chip_id"].map(dict(zip(listed["chip_id"], listed["split"], strict=True)))
     return by_name.astype("str").fillna(by_pixels.astype("str")).fillna("")

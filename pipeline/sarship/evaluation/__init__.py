@@ -1,1 +1,1 @@
-"""Scores models beside the baselines, and compares two of them."""
+"""Scores models beside the baselines, and measures drift."""

@@ -1,4 +1,4 @@
-"""The evaluate stage: one task's models and baselines, on the validation and test sides."""
+"""The evaluate stage: one task's models and baselines, on the validation and test splits."""
 
 import json
 import logging
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sarship.dataset.columns import class_numbers
+from sarship.dataset.columns import as_stored, class_numbers
 from sarship.dataset.split import SplitSummary, read_split, used
 from sarship.evaluation.baselines import baselines
 from sarship.evaluation.results import CONDITIONS
@@ -27,8 +27,8 @@ def evaluate(project: Project, params: Params, task: str) -> None:
     for plots in ("confusion", "curves"):
         (out / plots).mkdir(parents=True, exist_ok=True)
     chips, classes = used(read_split(project.split(task))), summary.classes
-    held_out = chips[chips["side"] != "train"]
-    is_test, actual = (held_out["side"] == "test").to_numpy(), class_numbers(held_out, classes)
+    held_out = chips[chips["split"] != "train"]
+    is_test, actual = (held_out["split"] == "test").to_numpy(), class_numbers(held_out, classes)
 
     probabilities, unfamiliar = {}, {}
     for name in params.models:
@@ -38,7 +38,7 @@ def evaluate(project: Project, params: Params, task: str) -> None:
             curves = pd.DataFrame(TrainingRecord.read(folder).curves)
             write_table(curves, out / "curves" / f"{name}.csv")
     if probabilities:
-        probabilities |= baselines(chips[chips["side"] == "train"], held_out, classes)
+        probabilities |= baselines(chips[chips["split"] == "train"], held_out, classes)
 
     metrics: dict[str, Any] = {}
     tables = []
@@ -59,7 +59,7 @@ def evaluate(project: Project, params: Params, task: str) -> None:
 
 
 def _device(params: Params, model: str) -> str | None:
-    """A fast form is scored as it is served. An exact one answers alike on any device."""
+    """An export is scored as it is served. A torch model answers alike on any device."""
     if params.models[model].serve == "fast":
         return None
     from sarship.training.device import scoring_device
@@ -70,7 +70,7 @@ def _device(params: Params, model: str) -> str | None:
 def _predictions(
     chips: pd.DataFrame, probabilities: np.ndarray, classes: list[str], unfamiliar: Any
 ) -> pd.DataFrame:
-    return chips[["chip_id", "side", "ship", "simulated"]].assign(
+    return as_stored(chips[["chip_id", "split", "ship", "simulated"]]).assign(
         actual=chips["task_class"],
         predicted=np.array(classes)[probabilities.argmax(axis=1)],
         confidence=probabilities.max(axis=1),

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from sarship.store import read_chips
+from sarship.store.chips import read_chips
 from sarship_models.predictor import Predictor
 
 
@@ -14,7 +14,7 @@ def score_chips(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Probabilities as (with and without size, chips, classes), and which chips are unfamiliar.
 
-    A chip that the model refuses, for want of its polarisation, gets even odds and the flag.
+    A chip that lacks the polarisation that the model reads gets equal probabilities and the flag.
     """
     classes = len(predictor.manifest.classes)
     accepted = np.array([not predictor.manifest.refusal(c) for c in read_chips(store, chips)], bool)
@@ -22,5 +22,5 @@ def score_chips(
     probabilities = np.full((2, len(chips), classes), 1 / classes)
     probabilities[:, accepted] = prediction.with_size, prediction.without_size
     unfamiliar = ~accepted
-    unfamiliar[accepted] = prediction.strangeness > 0
+    unfamiliar[accepted] = prediction.ood_score > 0
     return probabilities, unfamiliar

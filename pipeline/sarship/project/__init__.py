@@ -1,1 +1,1 @@
-"""Makes a project, and runs its pipeline through DVC."""
+"""A project's own files: making them, upgrading them, and keeping them in git."""

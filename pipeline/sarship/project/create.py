@@ -4,24 +4,12 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from sarship.git import git
 from sarship.layout import DATA_FOLDERS, Project
-from sarship.project.links import refresh_links
+from sarship.project.templates import FILES, TEMPLATE
 from sarship.settings.file import round_trip_yaml, update_params
-from sarship.snapshot import git
 from sarship_models.errors import SarshipError
 
-TEMPLATE = Path(__file__).with_name("template")
-# Each file's name in a project, and in the template, where DVC and git must not take it for theirs.
-FILES = {
-    "params.yaml": "params.yaml",
-    "dvc.yaml": "dvc-yaml",
-    "data.dvc": "data-dvc",
-    ".dvc/config": "dvc-config",
-    ".dvc/.gitignore": "dvc-gitignore",
-    ".dvcignore": "dvcignore",
-    ".gitignore": "gitignore",
-    "splits/.gitkeep": "gitkeep",
-} | {f"dags/sarship_{dag}.py": f"{dag}-dag" for dag in ("intake", "nightly", "scoring", "approval")}
 ADDED_TO = (".gitignore", ".dvcignore")
 SAMPLE_CHIPS = {"opensarship": 420, "fusar": 130}
 
@@ -33,7 +21,9 @@ def create_project(root: Path, preset: str, sample: bool) -> Project:
     for name, source in FILES.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         with (root / name).open("ab") as file:
-            file.write(b"\n" * bool(file.tell()) + (TEMPLATE / source).read_bytes())
+            if file.tell():
+                file.write(b"\n")
+            file.write((TEMPLATE / source).read_bytes())
     _forget_checkout_data(project)
     update_params(project.params, preset_changes(preset))
     for folder in DATA_FOLDERS:
@@ -42,7 +32,6 @@ def create_project(root: Path, preset: str, sample: bool) -> Project:
         update_params(project.params, preset_changes("sample"))
     if sample:
         _write_sample(project)
-    refresh_links(project)
     # Its own repository even inside another, so that its tags and commits stay its own.
     if not (root / ".git").exists():
         git(root, "init", "--quiet")
@@ -76,10 +65,10 @@ def _forget_checkout_data(project: Project) -> None:
 
 
 def _write_sample(project: Project) -> None:
+    from sarship.files.rasters import reading_images
     from sarship.sample.fusar import write_fusar
     from sarship.sample.opensarship import write_opensarship
     from sarship.sample.scene import write_scene_and_ais
-    from sarship.sources.rasters import reading_images
 
     with reading_images():
         write_opensarship(project.data / "opensarship", SAMPLE_CHIPS["opensarship"], seed=0)

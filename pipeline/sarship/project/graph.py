@@ -5,6 +5,8 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
+from sarship.project.templates import is_unedited, read_copy, template_text
+
 
 @dataclass(frozen=True)
 class Stage:
@@ -13,9 +15,10 @@ class Stage:
 
 
 def read_stages(dvc_yaml: Path) -> dict[str, Stage]:
-    """A training worker has no project, and needs only the standard stages' names."""
-    standard = Path(__file__).with_name("template") / "dvc-yaml"
-    stages = YAML(typ="safe").load(dvc_yaml if dvc_yaml.is_file() else standard)["stages"]
+    """An unedited file is about to be upgraded, and a training worker has none."""
+    if not dvc_yaml.is_file() or is_unedited(text := read_copy(dvc_yaml)):
+        text = template_text("dvc.yaml")
+    stages = YAML(typ="safe").load(text)["stages"]
     outputs = {
         name: [
             path for kind in ("outs", "metrics", "plots") for path in _paths(stage.get(kind, []))

@@ -1,38 +1,33 @@
-"""Makes plain pages of the Data Docs, which load their scripts and styles from CDNs."""
+"""Great Expectations' results as offline pages. Its own Data Docs load their scripts from CDNs."""
 
 from pathlib import Path
-from string import Template
+from typing import Any
 
-from lxml import html
-from lxml.html import builder
+from jinja2 import Template
+
+from sarship.files.atomic import write_text
 
 PAGES = {"chips": ("index.html", "Chips"), "ais": ("ais.html", "AIS records")}
-NEEDS_SCRIPTS = ".//script | .//img | .//*[@data-toggle='collapse' or contains(@class, 'collapse')]"
-STATUS_ICONS = {"text-success": "passed", "text-danger": "failed"}
-FRAME = Template(Path(__file__).with_suffix(".html").read_text("utf-8"))
+TEMPLATE = Template(Path(__file__).with_suffix(".html").read_text("utf-8"), autoescape=True)
 
 
-def publish_offline(site: Path, folder: Path, simulated: bool) -> None:
+def write_data_docs(suites: dict[str, list[Any]], folder: Path, simulated: bool) -> None:
     """Each suite's results as one table, failures first."""
-    folder.mkdir(parents=True, exist_ok=True)
-    links = "".join(f'<a href="{file}">{title}</a>' for file, title in PAGES.values())
     for suite, (file, title) in PAGES.items():
-        page = html.fromstring(next(site.glob(f"validations/{suite}/**/*.html")).read_text("utf-8"))
-        # The first section is an overview, and each other is a column's.
-        rows = [row for section in page.find_class("ge-section")[1:] for row in _rows(section)]
-        rows.sort(key=lambda row: not row.find_class("text-danger"))
-        body = "".join(html.tostring(row, encoding="unicode") for row in rows)
-        heading = title + " (simulated data)" * simulated
-        (folder / file).write_text(FRAME.substitute(title=heading, links=links, body=body), "utf-8")
+        rows = sorted(map(_row, suites[suite]), key=lambda row: row["passed"])
+        page = TEMPLATE.render(title=title, simulated=simulated, pages=PAGES.values(), rows=rows)
+        write_text(folder / file, page)
 
 
-def _rows(section: html.HtmlElement) -> list[html.HtmlElement]:
-    for element in section.xpath(NEEDS_SCRIPTS):
-        element.drop_tree()
-    for style, word in STATUS_ICONS.items():
-        for icon in section.xpath(f".//i[contains(@class, '{style}')]"):
-            icon.text = word
-    rows = section.xpath("(.//table)[1]/tbody/tr")
-    for row in rows:
-        row.insert(1, builder.TD(section.findtext(".//h5").strip()))
-    return rows
+def _row(result: Any) -> dict[str, Any]:
+    config, found = result.expectation_config, result.result
+    if "unexpected_count" in found:
+        observed = f"{found['unexpected_count']:,} of {found['element_count']:,} rows break it"
+    else:
+        observed = f"{found['observed_value']:,.6g}"
+    return {
+        "passed": bool(result.success),
+        "column": config.kwargs.get("column", ""),
+        "expectation": config.description,
+        "observed": observed,
+    }

@@ -1,6 +1,5 @@
-"""Runs the checks as two Great Expectations suites, and builds their Data Docs."""
+"""Runs the checks as two Great Expectations suites, and writes a page for each."""
 
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ from great_expectations.data_context.types.base import (
 
 from sarship.quality.check import Check
 from sarship.quality.checks import CHECKS
-from sarship.quality.data_docs import publish_offline
+from sarship.quality.data_docs import write_data_docs
 
 
 def run_suites(
@@ -24,27 +23,30 @@ def run_suites(
 
     Row checks pass on an empty table and skip nulls, so both have expectations of their own.
     """
-    has_rows = gx.expectations.ExpectTableRowCountToBeBetween(min_value=1)
+    has_rows = gx.expectations.ExpectTableRowCountToBeBetween(
+        min_value=1, description="At least one chip is readable."
+    )
     filled = [
         gx.expectations.ExpectColumnProportionOfNonNullValuesToBeBetween(
             column=name, min_value=0, strict_min=True, description="The column is not all blank."
         )
         for name in promised
     ]
-    with tempfile.TemporaryDirectory() as site:
-        context = _context(site)
-        results = _run(
+    context = _context()
+    suites = {
+        "chips": _run(
             context,
             "chips",
             tables["chips"].assign(**promised),
             [has_rows, *filled, *(_expectation(c) for c in CHECKS if c.table == "chips")],
-        )
-        ais_suite = [_expectation(check) for check in CHECKS if check.table == "ais"]
-        results += _run(context, "ais", tables["ais"], ais_suite)
-        context.build_data_docs()
-        publish_offline(Path(site), docs, bool(tables["chips"]["simulated"].any()))
+        ),
+        "ais": _run(
+            context, "ais", tables["ais"], [_expectation(c) for c in CHECKS if c.table == "ais"]
+        ),
+    }
+    write_data_docs(suites, docs, bool(tables["chips"]["simulated"].any()))
     failed_rows, blank = {}, []
-    for result in results:
+    for result in [*suites["chips"], *suites["ais"]]:
         config = result.expectation_config
         if reason := config.meta.get("reason"):
             failed_rows[reason] = result.result["unexpected_index_list"]
@@ -77,17 +79,10 @@ def _run(context: Any, name: str, table: pd.DataFrame, expectations: list[Any]) 
     return list(result.results)
 
 
-def _context(site: str) -> Any:
-    builder = {
-        "class_name": "SiteBuilder",
-        "show_how_to_buttons": False,
-        "store_backend": {"class_name": "TupleFilesystemStoreBackend", "base_directory": site},
-        "site_index_builder": {"class_name": "DefaultSiteIndexBuilder"},
-    }
+def _context() -> Any:
     config = DataContextConfig(
         store_backend_defaults=InMemoryStoreBackendDefaults(),
         progress_bars=ProgressBarsConfig(globally=False),
         analytics_enabled=False,
-        data_docs_sites={"site": builder},
     )
     return gx.get_context(project_config=config, mode="ephemeral")

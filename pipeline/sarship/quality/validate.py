@@ -7,10 +7,10 @@ import pandas as pd
 from sarship.layout import Project
 from sarship.quality.checks import CHECKS, measured, measured_chips
 from sarship.quality.suites import run_suites
-from sarship.quality.verdict import QUARANTINE_COLUMNS, Ledger, QualityVerdict, describe_faults
+from sarship.quality.verdict import QUARANTINE_COLUMNS, QualityVerdict, RowCounts, describe_faults
 from sarship.settings.schema import Quality
-from sarship.sources.record import NO_IMAGE
-from sarship.store import Store
+from sarship.store.chips import Store
+from sarship.store.record import NO_IMAGE
 from sarship.tables.writing import write_table
 
 log = logging.getLogger(__name__)
@@ -26,10 +26,10 @@ def validate(project: Project, settings: Quality) -> QualityVerdict:
     quarantine = _quarantine(store.chips, tables, failed_rows)
 
     stops = [promised[name][1] for name in blank]
-    ledgers = {}
+    counts = {}
     for name, noun, rows_in in (("chips", "chips", store.chips), ("ais", "AIS records", store.ais)):
         own = quarantine[quarantine["table"] == name]
-        ledgers[name] = Ledger(
+        counts[name] = RowCounts(
             rows_in=len(rows_in), kept=len(rows_in) - len(own), quarantined=len(own)
         )
         faults = own[own["fault"]]
@@ -41,7 +41,7 @@ def validate(project: Project, settings: Quality) -> QualityVerdict:
                 f"`quality.max_bad_share` ({settings.max_bad_share:g}) allows.",
                 *describe_faults(faults)[:3],
             ]
-    verdict = QualityVerdict(**ledgers, stops=stops)
+    verdict = QualityVerdict(**counts, stops=stops)
     write_table(quarantine, project.quality / "quarantine.parquet")
     write_table(quarantine.drop(columns="row"), project.quality / "quarantine.csv")
     (project.quality / "verdict.json").write_text(verdict.model_dump_json(indent=2), "utf-8")

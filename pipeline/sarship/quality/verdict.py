@@ -21,15 +21,15 @@ class QualityStop(SarshipError):
     """The data is too bad to train on."""
 
 
-class Ledger(BaseModel):
+class RowCounts(BaseModel):
     rows_in: int
     kept: int
     quarantined: int
 
 
 class QualityVerdict(BaseModel):
-    chips: Ledger
-    ais: Ledger
+    chips: RowCounts
+    ais: RowCounts
     stops: list[str]
 
     @classmethod

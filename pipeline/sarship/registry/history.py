@@ -15,7 +15,7 @@ from sarship.registry.tracking import CHALLENGER, CHAMPION, Registry, pages
 
 Action = Literal["promoted", "held", "refused", "approved", "rejected", "rolled back"]
 VERDICTS = ("promoted", "held", "refused")
-CROWNINGS = ("promoted", "approved", "rolled back")
+PROMOTIONS = ("promoted", "approved", "rolled back")
 MAX_REASON_LETTERS = 1500  # a tag holds 8,000
 
 
@@ -38,6 +38,7 @@ class Event(BaseModel):
     policy: str = ""
     settings: dict[str, Any] = {}  # the gate's
     held_out_hash: str = ""
+    stage_version: int = 1  # of `promote`
     may_pass: bool = False  # see `Verdict`
     best_version: int | None = None  # of this one and the champions before it, for a retrain
 
@@ -78,7 +79,7 @@ class History:
                 client.set_model_version_tag(
                     self.name, str(event.champion_before), "rolled_back_by", event.by
                 )
-            if event.action in CROWNINGS:
+            if event.action in PROMOTIONS:
                 client.set_registered_model_alias(self.name, CHAMPION, version)
             client.set_terminated(run_id)
 
@@ -104,16 +105,16 @@ class History:
         return sorted(entries, key=lambda entry: (entry[0].number, entry[0].time))
 
 
-def standing(events: list[Event], champion: int | None) -> dict[int, str]:
-    """Each judged version's place today."""
-    places: dict[int, str] = {}
+def version_statuses(events: list[Event], champion: int | None) -> dict[int, str]:
+    """Each judged version's status today."""
+    statuses: dict[int, str] = {}
     for event in events:
-        places[event.version] = "former champion" if event.action in CROWNINGS else event.action
+        statuses[event.version] = "former champion" if event.action in PROMOTIONS else event.action
         if event.action == "rolled back" and event.champion_before:
-            places[event.champion_before] = "rolled back"
+            statuses[event.champion_before] = "rolled back"
         if event.action == "held" and event.champion_before != champion:
-            places[event.version] = "outdated"
-    return places | ({champion: CHAMPION} if champion else {})
+            statuses[event.version] = "outdated"
+    return statuses | ({champion: CHAMPION} if champion else {})
 
 
 def best_version(events: list[Event], champion: int | None) -> int | None:
@@ -124,9 +125,11 @@ def best_version(events: list[Event], champion: int | None) -> int | None:
     if not verdicts or own[-1].action == "rolled back" or verdicts[-1].action == "refused":
         return champion
     best = verdicts[-1].best_version
-    return best if best and standing(events, champion)[best] == "former champion" else champion
+    return (
+        best if best and version_statuses(events, champion)[best] == "former champion" else champion
+    )
 
 
 def was_restored(events: list[Event]) -> bool:
     """Whether the champion is one because of a rollback."""
-    return [event.action for event in events if event.action in CROWNINGS][-1:] == ["rolled back"]
+    return [event.action for event in events if event.action in PROMOTIONS][-1:] == ["rolled back"]

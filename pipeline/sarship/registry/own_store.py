@@ -12,6 +12,7 @@ from pathlib import Path
 import mlflow
 from filelock import FileLock
 
+from sarship.files.atomic import replacing
 from sarship_models.errors import SarshipError
 
 # MLflow's tables hold absolute paths, in these columns.
@@ -49,7 +50,8 @@ def _up_to_date(database: sqlite3.Connection, path: Path, scratch: Path) -> Path
     with closing(sqlite3.connect(copy)) as target:
         database.backup(target)
     if not backup.exists():
-        Path(shutil.copyfile(copy, scratch / "backup.db")).replace(backup)
+        with replacing(backup) as partial:
+            shutil.copyfile(copy, partial)
     command = [sys.executable, "-m", "mlflow", "db", "upgrade", uri]
     if subprocess.run(command, capture_output=True).returncode:
         raise SarshipError(

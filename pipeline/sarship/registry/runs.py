@@ -12,13 +12,12 @@ from mlflow.entities import Metric, Param, Run
 
 import sarship_models
 from sarship.evaluation.results import read_metrics
+from sarship.git import snapshot
 from sarship.layout import Project
-from sarship.registry.review import REMOVED
-from sarship.registry.tracking import Registry
+from sarship.registry.tracking import REMOVED, Registry
 from sarship.settings.schema import Params
-from sarship.snapshot import snapshot
 from sarship.training.record import TrainingRecord
-from sarship_models.form import Form
+from sarship_models.export import Export
 from sarship_models.manifest import TEXT_ENCODER, Manifest
 
 REQUIREMENTS = "mlflow numpy pandas pillow pydantic safetensors scipy threadpoolctl"
@@ -45,7 +44,7 @@ def ensure_run(
     )
     tags = dict(zip(FACTS, facts, strict=True))
     tags |= {"mlflow.source.git.commit": commit, "sarship_version": version("sarship")}
-    run_name = record.model_name + " (simulated)" * simulated
+    run_name = f"{record.model_name} (simulated)" if simulated else record.model_name
     run_id = client.create_run(experiment, tags=tags, run_name=run_name).info.run_id
     with mlflow.start_run(run_id):
         settings = record.settings | {
@@ -73,8 +72,9 @@ def ensure_run(
 
 def _requirements(folder: Path) -> list[str]:
     names = REQUIREMENTS.split()
-    names += ["openvino"] if Form.read(folder) else ["timm", "torch"]
-    names += ["torch", "transformers"] * (folder / TEXT_ENCODER).is_dir()
+    names += ["openvino"] if Export.read(folder) else ["timm", "torch"]
+    if (folder / TEXT_ENCODER).is_dir():
+        names += ["torch", "transformers"]
     return [f"{name}=={version(name).partition('+')[0]}" for name in sorted(set(names))]
 
 

@@ -20,6 +20,7 @@ from sarship_models.errors import SarshipError, Unavailable
 
 CHAMPION = "champion"
 CHALLENGER = "challenger"
+REMOVED = "files_removed"  # the tag of a run or version whose weights were cleaned up
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""The data-quality report and the model review: each one HTML file that opens offline."""
+"""The data-quality and scene pages, and what all pages share. Each opens offline."""

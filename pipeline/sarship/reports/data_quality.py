@@ -4,19 +4,20 @@ from typing import Any
 
 import pandas as pd
 
-from sarship.ais.intake import project_spools
-from sarship.ais.ledger import read_ledger
+from sarship.ais.stage import project_partitions
+from sarship.ais.statistics import read_statistics
 from sarship.dataset import findings
+from sarship.dataset.assignment import SPLITS
 from sarship.dataset.identity import describe_ships, has_mmsi
 from sarship.dataset.match import read_notes
-from sarship.dataset.sides import SIDES
 from sarship.dataset.split import SplitSummary, read_split, used
 from sarship.evaluation.drift import measure_drift
+from sarship.files.atomic import write_text
 from sarship.layout import Project
 from sarship.quality.verdict import QualityVerdict, read_quarantine
-from sarship.reports.page import render, thumbnails, write_page
+from sarship.reports.page import render, thumbnails
 from sarship.scenes.facts import SceneFacts
-from sarship.store import Store, read_chips
+from sarship.store.chips import Store, read_chips
 
 EXAMPLES_PER_REASON = 4
 MAX_LISTED = 12
@@ -33,25 +34,27 @@ def write_data_quality(
         "data_quality.html",
         stop=stop.splitlines(),
         concerns=concerns,
-        ledgers=QualityVerdict.read(project.quality),
-        ais=[read_ledger(spool) for spool in project_spools(project)],
+        counts=QualityVerdict.read(project.quality),
+        ais=[read_statistics(partition) for partition in project_partitions(project)],
         reasons=_reasons(store, quarantine),
         tasks=tasks,
         simulated=bool(store.chips["simulated"].any()),
         max_listed=MAX_LISTED,
     )
-    write_page(project.data_quality, page)
+    write_text(project.data_quality, page)
 
 
 def raw_input_concerns(project: Project) -> list[str]:
     """What went wrong with AIS files and scenes."""
-    ledgers = [read_ledger(spool) for spool in project_spools(project)]
+    all_stats = [read_statistics(partition) for partition in project_partitions(project)]
     scenes = [SceneFacts.read(folder) for folder in sorted(project.scenes.glob("*/"))]
-    lines = [ledger.error for ledger in ledgers] + [scene.error for scene in scenes]
-    lines += [line for ledger in ledgers for line in ledger.concerns()]
+    lines = [stats.error for stats in all_stats] + [scene.error for scene in scenes]
+    lines += [line for stats in all_stats for line in stats.concerns()]
     lines += [f"{scene.where}: {note}" for scene in scenes for note in scene.notes]
     lines = list(dict.fromkeys(filter(None, lines)))
-    return lines[:MAX_LISTED] + [f"And {len(lines) - MAX_LISTED} more."] * (len(lines) > MAX_LISTED)
+    if len(lines) > MAX_LISTED:
+        return [*lines[:MAX_LISTED], f"And {len(lines) - MAX_LISTED} more."]
+    return lines
 
 
 def _reasons(store: Store, quarantine: pd.DataFrame) -> list[dict[str, Any]]:
@@ -82,7 +85,7 @@ def _task(project: Project, name: str, seen: pd.DataFrame | None) -> dict[str, A
     new = chips[:0]
     if seen is not None:
         # The champion's record holds no test chips, so old ones would pass for new.
-        new = chips[(chips["side"] != "test") & ~chips["pixel_hash"].isin(seen["pixel_hash"])]
+        new = chips[(chips["split"] != "test") & ~chips["pixel_hash"].isin(seen["pixel_hash"])]
     shifts = measure_drift(seen, new) if seen is not None else []
     conflicts, odd = findings.conflicting_labels(chips), findings.implausible_sizes(chips)
     confounded = findings.confounded_classes(chips)
@@ -97,7 +100,9 @@ def _task(project: Project, name: str, seen: pd.DataFrame | None) -> dict[str, A
         *([f"Chips with an implausible length for their class: {len(odd)}."] if len(odd) else []),
         *([f"Classes confounded with their origin: {len(confounded)}."] if confounded else []),
     ]
-    by_side = pd.crosstab(chips["task_class"], chips["side"]).reindex(columns=SIDES, fill_value=0)
+    by_split = pd.crosstab(chips["task_class"], chips["split"]).reindex(
+        columns=SPLITS, fill_value=0
+    )
     named = chips[has_mmsi(chips)]
     origin = (chips["source"] + " " + chips["product"]).str.strip()
     return {
@@ -106,10 +111,10 @@ def _task(project: Project, name: str, seen: pd.DataFrame | None) -> dict[str, A
         "rows_in": len(table),
         "used": len(chips),
         "set_aside": table.loc[table["set_aside"] != "", "set_aside"].value_counts().to_dict(),
-        "by_side": by_side.to_dict("index"),
+        "by_split": by_split.to_dict("index"),
         "by_origin": pd.crosstab(chips["task_class"], origin),
-        "ships": pd.crosstab(named["task_class"], named["side"], named["ship"], aggfunc="nunique")
-        .reindex(by_side.index, columns=SIDES)
+        "ships": pd.crosstab(named["task_class"], named["split"], named["ship"], aggfunc="nunique")
+        .reindex(by_split.index, columns=SPLITS)
         .fillna(0)
         .astype(int)
         .to_dict("index"),

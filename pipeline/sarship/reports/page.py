@@ -2,7 +2,6 @@
 
 import base64
 import io
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -31,13 +30,6 @@ _TEMPLATES.filters |= {
 
 def render(template: str, **context: Any) -> str:
     return _TEMPLATES.get_template(template).render(**context)
-
-
-def write_page(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
-    partial.write_text(text, encoding="utf-8")
-    partial.replace(path)
 
 
 def data_uri(content: bytes, media_type: str) -> str:

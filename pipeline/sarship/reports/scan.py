@@ -7,7 +7,7 @@ import pandas as pd
 from sarship.reports.page import data_uri, render, thumbnails
 from sarship.scenes.facts import SceneFacts
 from sarship.scenes.tally import tally
-from sarship.store import read_chips
+from sarship.store.chips import read_chips
 
 # Each kind of detection, in the order that it matters, with its colour.
 KINDS = {

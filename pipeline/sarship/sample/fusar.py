@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from sarship.sample.fleet import GAOFEN3_SHARES, KINDS, make_fleet
 from sarship.sample.imaging import as_tiff, image_ship, stretch
+from sarship.sample.ships import GAOFEN3_SHARES, KINDS, make_ships
 
 HEADER = "id,mmsi,length,width,polarMode,centerLookAngle,heightspace,widthspace,path"
 SIDE_PX = 256
@@ -15,10 +15,13 @@ ROW_M, SLANT_M = 1.73, 1.12
 
 def write_fusar(folder: Path, chips: int, seed: int) -> None:
     rng = np.random.default_rng([seed, 3])
-    fleet, root = make_fleet(rng, chips * 2, GAOFEN3_SHARES), folder / "FUSAR_Ship1.0_simulated"
+    population, root = (
+        make_ships(rng, chips * 2, GAOFEN3_SHARES),
+        folder / "FUSAR_Ship1.0_simulated",
+    )
     lines = [HEADER]
     for number in range(chips):
-        ship, angle_deg = fleet[rng.integers(len(fleet))], int(rng.integers(28, 40))
+        ship, angle_deg = population[rng.integers(len(population))], int(rng.integers(28, 40))
         pixel_m = ROW_M, SLANT_M / math.sin(math.radians(angle_deg))
         sigma0 = image_ship(
             rng, ship, rng.uniform(0, 7), SIDE_PX, pixel_m, 7, (rng.normal(-18, 2),)

@@ -4,8 +4,8 @@ import numpy as np
 import rasterio
 from scipy.ndimage import gaussian_filter
 
-from sarship.sample.fleet import Ship
-from sarship.sources.rasters import SIMULATED_TAG
+from sarship.files.rasters import SIMULATED_TAG
+from sarship.sample.ships import Ship
 
 LOOKS = 4
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from sarship.sample.fleet import SENTINEL1_SHARES, Ship, make_fleet
 from sarship.sample.imaging import as_tiff, image_ship, stretch
+from sarship.sample.ships import SENTINEL1_SHARES, Ship, make_ships
 
 # Release, product and polarisation of each scene.
 SCENES = (
@@ -32,7 +32,7 @@ class Scene:
 
 def write_opensarship(folder: Path, chips: int, seed: int) -> None:
     rng = np.random.default_rng(seed)
-    fleet = make_fleet(rng, round(chips * 1.3), SENTINEL1_SHARES)
+    population = make_ships(rng, round(chips * 1.3), SENTINEL1_SHARES)
     downloads: dict[int, dict[str, bytes]] = {1: {}, 2: {}}
     for number, (release, product, polarisation) in enumerate(SCENES):
         start = datetime(2020, 1, 1, 10) + timedelta(days=6 * (number + len(SCENES) * seed))
@@ -40,7 +40,9 @@ def write_opensarship(folder: Path, chips: int, seed: int) -> None:
         orbit = seed * 100 + number
         name = f"S1A_IW_{product}_1S{polarisation}_{'_'.join(times)}_{orbit:06d}_000000_0000"
         sea_db = (rng.normal(-16, 1.8), rng.normal(-24.5, 0.7))[: 2 if polarisation == "DV" else 1]
-        ships = [fleet[i] for i in rng.choice(len(fleet), chips // len(SCENES), replace=False)]
+        ships = [
+            population[i] for i in rng.choice(len(population), chips // len(SCENES), replace=False)
+        ]
         files = _scene_files(rng, Scene(name, release, product, sea_db), ships, faulty=number == 5)
         wrapper = f"{name}/" if release == 1 else ""
         downloads[release][f"{name}.zip"] = zipped({wrapper + k: v for k, v in files.items()})

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from sarship.sample.fleet import SENTINEL1_SHARES, Ship, make_fleet
 from sarship.sample.imaging import as_tiff, hull_echoes, speckle
 from sarship.sample.opensarship import zipped
+from sarship.sample.ships import SENTINEL1_SHARES, Ship, make_ships
 
 ROWS, COLS = 1200, 1800
 WEST_DEG = -30.0
@@ -53,9 +53,11 @@ def _ships_at_sea(rng: np.random.Generator, start: datetime) -> tuple[np.ndarray
     wind_db = np.linspace(-19, -14, COLS) + np.linspace(-1, 1, ROWS)[:, None]
     sigma0 = 10 ** (np.stack([wind_db, -24.5 + 0.1 * (wind_db + 16)]) / 10)
     places = list(product(range(200, ROWS - 100, 200), range(200, COLS - 100, 280)))
-    fleet = sorted(make_fleet(rng, len(places), SENTINEL1_SHARES), key=lambda ship: -ship.length_m)
-    dark, lines = fleet[4], []
-    for ship, place in zip(fleet, np.array(places)[rng.permutation(len(places))], strict=True):
+    population = sorted(
+        make_ships(rng, len(places), SENTINEL1_SHARES), key=lambda ship: -ship.length_m
+    )
+    dark, lines = population[4], []
+    for ship, place in zip(population, np.array(places)[rng.permutation(len(places))], strict=True):
         row, col = place + rng.integers(-60, 60, 2)
         course, speed_m_s = rng.uniform(0, 2 * math.pi), rng.choice([0, rng.uniform(3, 8)])
         around = np.s_[:, row - REACH_PX : row + REACH_PX + 1, col - REACH_PX : col + REACH_PX + 1]

@@ -12,13 +12,13 @@ import rasterio
 from rasterio.windows import Window
 from scipy import ndimage
 
+from sarship.files.rasters import reading_images, unpacked
 from sarship.scenes import cfar
-from sarship.scenes.hulls import measure_hull, without_satellites
+from sarship.scenes.hulls import measure_hull, suppress_sidelobes
 from sarship.scenes.images import open_image
 from sarship.scenes.land import is_land
 from sarship.scenes.scene import Band, Scene
 from sarship.settings.schema import Scan
-from sarship.sources.rasters import reading_images, unpacked
 from sarship_models.chip import Chip, make_chip
 
 STRIP_BLOCKS = 32
@@ -54,7 +54,7 @@ def detect(scene: Scene, settings: Scan) -> Found:
             overview.append(strips[0].overview)
     table = pd.DataFrame(ships, columns=[*PEAK_COLUMNS.split(), "chip"])
     # Again over the whole scene, for the ships on a seam between strips.
-    table = without_satellites(table, scene.pixel_m).sort_values(["row", "col"], ignore_index=True)
+    table = suppress_sidelobes(table, scene.pixel_m).sort_values(["row", "col"], ignore_index=True)
     step = search.overview_step
     rows, cols = (n // factor // step for n in scene.shape)
     masked = land.repeat(cfar.BLOCK // step, 0).repeat(cfar.BLOCK // step, 1)
@@ -144,7 +144,7 @@ class _Search:
             rows.append(
                 hull | place | {"peak_db": 10 * math.log10(power), "deviations": peak.deviations}
             )
-        kept = without_satellites(
+        kept = suppress_sidelobes(
             pd.DataFrame(rows, columns=PEAK_COLUMNS.split()), self.scene.pixel_m
         )
         ships = kept.to_dict("records")

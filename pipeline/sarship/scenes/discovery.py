@@ -1,12 +1,13 @@
 """Finds the scenes at a path: product folders, their zips, and GeoTIFFs."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
+from sarship.files.tree import Tree, on_disk, open_archive
 from sarship.scenes import geotiff, safe
 from sarship.scenes.scene import Scene
-from sarship.sources.tree import Tree, on_disk, open_archive
 from sarship_models.errors import SarshipError
 
 
@@ -17,9 +18,12 @@ class Source:
     where: str
     tree: Tree
     reader: Callable[[Tree, Callable[[str], str]], Scene]
+    given: dict[str, Any] = field(default_factory=dict)  # fields of `Scene` that the user sets
 
     def open(self) -> Scene:
-        return self.reader(self.tree, lambda file: str(self.tree.files[file].on_disk.resolve()))  # type: ignore[union-attr]
+        paths = {name: file.on_disk for name, file in self.tree.files.items() if file.on_disk}
+        scene = self.reader(self.tree, lambda file: str(paths[file].resolve()))
+        return replace(scene, **self.given)
 
 
 def sources(tree: Tree) -> list[Source]:

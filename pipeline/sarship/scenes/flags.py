@@ -57,9 +57,9 @@ def with_flags(matched: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
 
 def type_mismatch(broadcast: pd.Series, from_image: pd.DataFrame) -> pd.Series:
     """Where the image alone makes the broadcast class very unlikely, and is of a familiar kind."""
-    odds = [
+    probabilities = [
         row.get(f"p_{name}", np.nan)
         for name, row in zip(broadcast, from_image.to_dict("records"), strict=True)
     ]
     is_familiar = ~from_image["unfamiliar"].fillna(True).astype(bool)
-    return is_familiar & (pd.Series(odds, broadcast.index, float) < UNLIKELY_TYPE)
+    return is_familiar & (pd.Series(probabilities, broadcast.index, float) < UNLIKELY_TYPE)

@@ -13,14 +13,13 @@ import rasterio
 from rasterio import warp
 from rasterio.windows import Window
 
+from sarship.files.rasters import SIMULATED_TAG, WGS_84, unpacked
+from sarship.files.tree import Tree
 from sarship.globe import to_xyz
 from sarship.hashing import short_hash
 from sarship.scenes.images import open_image
 from sarship.scenes.scene import Band, Field, Scene, constant, on_grid, positions_at_sea_level
-from sarship.sources.images import POLARISATIONS
-from sarship.sources.rasters import SIMULATED_TAG, WGS_84, unpacked
-from sarship.sources.record import SENTINEL1_NAME
-from sarship.sources.tree import Tree
+from sarship.sentinel1 import POLARISATIONS, SENTINEL1_NAME
 from sarship.tables.cells import parse_time
 from sarship_models.chip import guess_units
 from sarship_models.errors import SarshipError

@@ -56,7 +56,7 @@ def measure_hull(square: np.ndarray, pixel_m: tuple[float, float]) -> dict[str, 
     }
 
 
-def without_satellites(peaks: pd.DataFrame, pixel_m: tuple[float, float]) -> pd.DataFrame:
+def suppress_sidelobes(peaks: pd.DataFrame, pixel_m: tuple[float, float]) -> pd.DataFrame:
     """Drop each peak that lies on a brighter one's hull or sidelobes, or in its glare."""
     peaks = peaks.sort_values(["peak_db", "peak_row", "peak_col"], ascending=False)
     tops = peaks[["peak_row", "peak_col"]].to_numpy(float) * pixel_m

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 import rasterio
 
+from sarship.files.rasters import UNREADABLE
 from sarship.limits import MAX_SCENE_SIDE_PX
-from sarship.sources.rasters import UNREADABLE
 from sarship_models.errors import SarshipError
 
 

@@ -13,13 +13,12 @@ import numpy as np
 from lxml import etree
 
 from sarship.ais.doppler import SATELLITE_M_S
+from sarship.files.rasters import SIMULATED_TAG
+from sarship.files.tree import Tree
 from sarship.limits import MAX_SCENE_SIDE_PX
 from sarship.scenes.images import open_image
 from sarship.scenes.scene import Band, Field, Scene, constant, on_grid, positions_at_sea_level
-from sarship.sources.images import POLARISATIONS
-from sarship.sources.rasters import SIMULATED_TAG
-from sarship.sources.record import SENTINEL1_NAME
-from sarship.sources.tree import Tree
+from sarship.sentinel1 import POLARISATIONS, SENTINEL1_NAME
 from sarship.tables.cells import parse_time
 from sarship_models.errors import SarshipError
 

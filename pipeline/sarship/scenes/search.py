@@ -19,9 +19,10 @@ from sarship.scenes.detector import Found, detect
 from sarship.scenes.facts import SceneFacts
 from sarship.scenes.flags import ghosts
 from sarship.scenes.scene import Scene
+from sarship.sentinel1 import SENTINEL1_NAME
 from sarship.settings.schema import Scan
-from sarship.sources.record import SENTINEL1_NAME, Record
-from sarship.sources.shards import write_shard
+from sarship.store.record import Record
+from sarship.store.shards import write_shard
 from sarship_models.errors import SarshipError
 
 log = logging.getLogger(__name__)
@@ -45,7 +46,9 @@ def search(scene: Scene, settings: Scan, folder: Path) -> None:
     polarisations = "+".join(band.polarisation for band in scene.bands)
     record = Record("", scene.where, "scenes", "sentinel1", scene.name, polarisations=polarisations)
     record = replace(
-        record, product="GRD" * bool(SENTINEL1_NAME.search(scene.name)), simulated=scene.simulated
+        record,
+        product="GRD" if SENTINEL1_NAME.search(scene.name) else "",
+        simulated=scene.simulated,
     )
     records = (
         replace(
@@ -75,12 +78,6 @@ def search(scene: Scene, settings: Scan, folder: Path) -> None:
         simulated=scene.simulated,
         notes=[note for note, applies in notes.items() if applies],
     ).write(folder)
-
-
-def found_in(folders: list[Path]) -> pd.DataFrame:
-    return pd.concat(
-        [pd.read_parquet(folder / "detections.parquet") for folder in folders], ignore_index=True
-    )
 
 
 def _located(scene: Scene, ships: pd.DataFrame) -> pd.DataFrame:

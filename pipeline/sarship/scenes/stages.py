@@ -3,72 +3,74 @@
 Their work is imported late, which saves a project with no scenes a second in each.
 """
 
-import logging
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sarship.files.cache import Cache, publish, signature
+from sarship.files.tree import on_disk
 from sarship.hashing import short_hash
 from sarship.layout import Project
 from sarship.scenes.facts import SceneFacts, file_name, searched_scenes
 from sarship.settings.schema import Scan
-from sarship.sources.cache import Cache, code_hash, publish, signature
-from sarship.sources.tree import Tree, on_disk
 from sarship_models.errors import SarshipError
 
 if TYPE_CHECKING:
     from sarship.scenes.discovery import Source
 
-log = logging.getLogger(__name__)
 
-
-def detect_scenes(project: Project, settings: Scan) -> None:
-    cache = Cache(project.state / "scenes", code_hash("scenes") + settings.model_dump_json())
-    folder, entries = project.data / "scenes", dict[str, Path]()
-    if folder.is_dir() and (tree := on_disk(folder, "data/scenes")).files:
-        for entry in _searched(tree, cache, settings):
-            facts = SceneFacts.read(entry)
-            name = short_hash(facts.where) if facts.error else file_name(facts.name)
-            entries.setdefault(name, entry)  # a product that is zipped and unpacked counts once
-    publish(entries, project.scenes)
-    cache.prune()
-
-
-def _searched(tree: Tree, cache: Cache, settings: Scan) -> Iterator[Path]:
+def scenes_in(project: Project) -> list["Source"]:
+    folder = project.data / "scenes"
+    if not folder.is_dir() or not (tree := on_disk(folder, "data/scenes")).files:
+        return []
     from sarship.scenes.discovery import sources
 
-    for source in sources(tree):
-        yield cache.entry(signature(source.tree), partial(_search, source, settings))
+    return sources(tree)
+
+
+def detect_scenes(project: Project, sources: list["Source"], settings: Scan) -> list[SceneFacts]:
+    """Gives each scene's facts. One that cannot be read has the reason in them."""
+    cache, entries, found = Cache(project.state / "scenes", "detect"), dict[str, Path](), []
+    for source in sources:
+        key = signature(source.tree), source.given, settings.model_dump_json()
+        facts = SceneFacts.read(entry := cache.entry(key, partial(_search, source, settings)))
+        name = short_hash(facts.where) if facts.error else file_name(facts.name)
+        if name not in entries:  # a product that is both zipped and unpacked counts once
+            entries[name] = entry
+            found.append(facts)
+    publish(entries, project.scenes)
+    cache.prune()
+    return found
 
 
 def _search(source: "Source", settings: Scan, folder: Path) -> None:
+    from sarship.files.rasters import reading_images
     from sarship.scenes.search import search
-    from sarship.sources.rasters import reading_images
 
     try:
         with reading_images():
             search(source.open(), settings, folder)
     except SarshipError as error:
-        log.warning("%s", error)
         SceneFacts(name="", where=source.where, error=str(error)).write(folder)
 
 
-def associate(project: Project) -> None:
+def associate(project: Project, earlier: Path | None = None) -> None:
+    """`earlier` is another project's detections, which help to tell what is fixed."""
     import pyarrow as pa
 
     from sarship.tables.writing import write_batches, write_table
 
-    if not (folders := searched_scenes(project)):
-        write_batches([pa.schema([]).empty_table()], project.detections)
-        return
-    from sarship.ais.association import match_to_spools
-    from sarship.ais.intake import project_spools
-    from sarship.scenes.flags import with_flags
-    from sarship.scenes.search import found_in
-    from sarship.scenes.tally import tally
+    cache = Cache(project.state / "matches", "associate")
+    if scenes := searched_scenes(project):
+        import pandas as pd
 
-    matched = match_to_spools(found_in(folders), project_spools(project))
-    table = with_flags(matched, matched[:0])
-    log.info("%s.", tally(table))
-    write_table(table, project.detections)
+        from sarship.ais.stage import project_partitions
+        from sarship.scenes.association import match_scenes
+        from sarship.scenes.flags import with_flags
+
+        matched = match_scenes(scenes, project_partitions(project), cache)
+        others = pd.read_parquet(earlier) if earlier and earlier.exists() else matched[:0]
+        write_table(with_flags(matched, others), project.detections)
+    else:
+        write_batches([pa.schema([]).empty_table()], project.detections)
+    cache.prune()

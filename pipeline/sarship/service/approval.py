@@ -3,10 +3,10 @@
 from typing import Any
 
 from sarship.layout import Project
-from sarship.registry import review
-from sarship.registry.todays_score import update_todays_score
+from sarship.promotion import decisions, listing
+from sarship.promotion.todays_score import update_todays_score
 from sarship.registry.tracking import connect, registry_lock
-from sarship.service.webhook import tell_of_promotions
+from sarship.service.webhook import notify_of_promotions
 
 
 def questions(project: Project) -> list[dict[str, Any]]:
@@ -15,26 +15,26 @@ def questions(project: Project) -> list[dict[str, Any]]:
             {
                 "name": name,
                 "version": version,
-                "card": review.find_version(registry, name, version).description,
+                "card": listing.find_version(registry, name, version).description,
             }
             for name in registry.names()
-            for version in review.waiting(registry, name)
+            for version in decisions.waiting(registry, name)
         ]
 
 
 def held_versions(project: Project, name: str) -> list[int]:
     with connect(project) as registry:
-        return review.waiting(registry, name)
+        return decisions.waiting(registry, name)
 
 
 def answer(project: Project, name: str, version: int, approved: bool, by: str) -> str:
     with registry_lock(project), connect(project, writing=True) as registry:
-        if version not in review.waiting(registry, name):
+        if version not in decisions.waiting(registry, name):
             return "It was settled elsewhere, or the champion has changed since. Nothing was done."
         if approved:
-            review.approve(registry, name, version, "In Airflow.", False, by)
+            decisions.approve(registry, name, version, "In Airflow.", False, by)
             update_todays_score(registry, project, name)
         else:
-            review.reject(registry, name, version, "In Airflow.", by)
-    tell_of_promotions(project)
+            decisions.reject(registry, name, version, "In Airflow.", by)
+    notify_of_promotions(project)
     return f"{name} version {version} is {'the champion' if approved else 'rejected'}."

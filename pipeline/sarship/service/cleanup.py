@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -9,15 +10,15 @@ from typing import Any
 
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
+from sarship.files.storage import Item, Storage
+from sarship.git import git
 from sarship.layout import Project
-from sarship.places import Item, Place, place
-from sarship.project.pipeline import dvc_repo
-from sarship.registry.history import CROWNINGS, History
-from sarship.registry.review import REMOVED, waiting
-from sarship.registry.tracking import Registry, connect, pages
+from sarship.pipeline.runner import dvc_repo
+from sarship.promotion.decisions import waiting
+from sarship.registry.history import PROMOTIONS, History
+from sarship.registry.tracking import REMOVED, Registry, connect, pages
 from sarship.service.past_outputs import listed_in, unused_outputs
 from sarship.service.remote import Remote, backed_up_commit
-from sarship.snapshot import git
 from sarship.training.record import RECORD, TrainingRecord
 
 
@@ -38,7 +39,7 @@ def clean_up(project: Project, keep_days: float) -> list[Removal]:
         removals = [_weights(project, *loser) for loser in _losers(project, registry, kept, before)]
     for part in ("jobs", "checkpoints", "logs"):
         removals.append(_old(f"old {part}", remote.files, f"{part}/", before))
-    airflow = place(project.airflow)
+    airflow = Storage(project.airflow)
     removals.append(_old("old logs of `sarship up`", airflow, "logs/", before))
     removals += _past_outputs(project, remote, kept, backed_up, before)
     return [removal for removal in removals if removal.files]
@@ -47,40 +48,53 @@ def clean_up(project: Project, keep_days: float) -> list[Removal]:
 def _past_outputs(
     project: Project, remote: Remote, kept: set[str], backed_up: str, before: float
 ) -> Iterator[Removal]:
-    with dvc_repo(project) as repo:
-        cache = Path(repo.cache.local_cache_dir)
-    # A cache elsewhere may serve other projects too, whose notes and outputs are not ours to judge.
-    is_ours = cache.resolve().is_relative_to(project.root.resolve())
-    notes = list(cache.glob("runs/*/*/*")) if is_ours else []
-    unused = unused_outputs(project, cache, notes, kept, backed_up)
-    # The cache and its notes come last, since past outputs are known by them.
-    stores = {} if remote.is_own_cache else {"remote": place(remote.dvc)}
-    stores |= {"cache": place(cache)} if is_ours else {}
-    held = {title: store.list("files/") for title, store in stores.items()}
+    with dvc_repo(project, remote.dvc) as repo:
+        cache, run_cache = repo.cache.local, Path(repo.stage_cache.cache_dir)
+        # A cache elsewhere may serve other projects too, whose outputs are not ours to judge.
+        is_ours = Path(cache.path).resolve().is_relative_to(project.root.resolve())
+        notes = [path for path in run_cache.rglob("*") if path.is_file()] if is_ours else []
+        unused = unused_outputs(project, cache, notes, kept, backed_up)
+        # The cache and the run cache come last, since past outputs are known by them.
+        databases = {} if remote.is_own_cache else {"remote": repo.cloud.get_remote_odb()}
+        databases |= {"cache": cache} if is_ours else {}
+    stores = {title: Storage(db.fs.unstrip_protocol(db.path)) for title, db in databases.items()}
+    held = {title: dict(_objects(databases[title], store)) for title, store in stores.items()}
     staying = {
-        name
+        md5
         for objects in held.values()
-        for name, item in objects.items()
-        if name not in unused or item.changed >= before
+        for md5, (_, item) in objects.items()
+        if md5 not in unused or item.changed >= before
     }
     # DVC pushes no file of a folder that is there already, so no folder may outlive its files.
     doomed = unused - staying - listed_in(staying, cache)
-    folders_first = sorted(doomed, key=lambda name: not name.endswith(".dir"))
+    folders_first = sorted(doomed, key=lambda md5: not md5.endswith(".dir"))
     for title, objects in held.items():
-        files = {name: objects[name] for name in folders_first if name in objects}
+        files = dict(objects[md5] for md5 in folders_first if md5 in objects)
         yield _removal(f"past stage outputs in the DVC {title}", stores[title], files)
     if is_ours:
-        yield _old("DVC's notes of past runs", place(cache), "runs/", before)
+        yield _old("DVC's run cache", Storage(run_cache), "", before)
 
 
-def _old(what: str, where: Place, under: str, before: float) -> Removal:
+def _objects(database: Any, store: Storage) -> Iterator[tuple[str, tuple[str, Item]]]:
+    """Each of a DVC cache's or remote's hashes, with its file."""
+    for name, item in store.list().items():
+        with suppress(ValueError):  # the file is no object
+            yield database.path_to_oid(f"{database.path}/{name}"), (name, item)
+
+
+def _old(what: str, where: Storage, under: str, before: float) -> Removal:
     found = where.list(under).items()
     return _removal(what, where, {name: item for name, item in found if item.changed < before})
 
 
-def _removal(what: str, where: Place, files: dict[str, Item]) -> Removal:
+def _removal(what: str, where: Storage, files: dict[str, Item]) -> Removal:
     size = sum(item.size for item in files.values())
-    return Removal(what, len(files), size, lambda: [where.delete(name) for name in files])
+
+    def delete() -> None:
+        for name in files:
+            where.delete(name)
+
+    return Removal(what, len(files), size, delete)
 
 
 def _kept_models(project: Project, registry: Registry) -> Iterator[str]:
@@ -89,7 +103,7 @@ def _kept_models(project: Project, registry: Registry) -> Iterator[str]:
         yield TrainingRecord.read(record.parent).fingerprint
     for name in registry.names():
         events = History(registry, name).events()
-        numbers = {e.version for e in events if e.action in CROWNINGS} | {
+        numbers = {e.version for e in events if e.action in PROMOTIONS} | {
             e.champion_before for e in events
         }
         numbers |= {*registry.aliases(name).values(), *waiting(registry, name)}

@@ -8,12 +8,13 @@ from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
+from sarship.files.atomic import replacing
+from sarship.files.storage import Item, Storage, address_in
 from sarship.hashing import files_hash
 from sarship.layout import DATA_FOLDERS, Project
-from sarship.places import Item, Place, address_in, place
-from sarship.project.pipeline import check_data, pin_data
+from sarship.pipeline.preparation import check_data, pin_data
 from sarship.service.remote import back_up
-from sarship.service.webhook import tell
+from sarship.service.webhook import notify
 from sarship.settings.file import read_params
 
 log = logging.getLogger(__name__)
@@ -23,12 +24,12 @@ MAX_NAME_BYTES = 255
 
 def take_in(project: Project) -> list[str]:
     """The deliveries that were taken. One leaves the inbox only once it is pinned and pushed."""
-    inbox = place(address_in("SARSHIP_INBOX", project, "inbox"))
+    inbox = Storage(address_in("SARSHIP_INBOX", project, "inbox"))
     ready = settled_deliveries(inbox, read_params(project.params).nightly.settle_seconds)
     incoming = project.state / "incoming"
     shutil.rmtree(incoming, ignore_errors=True)
     if vanished := check_data(project) if ready else "":
-        tell(project, "missing data", vanished)
+        notify(project, "missing data", vanished)
     for name, files in list(ready.items()):
         for file in files:
             inbox.get(file, incoming / file)
@@ -48,7 +49,7 @@ def take_in(project: Project) -> list[str]:
     return list(ready)
 
 
-def settled_deliveries(inbox: Place, settle_seconds: float) -> dict[str, dict[str, Item]]:
+def settled_deliveries(inbox: Storage, settle_seconds: float) -> dict[str, dict[str, Item]]:
     """Each file or folder under a data folder's name, unless any of it may still be arriving."""
     deliveries: dict[str, dict[str, Item]] = defaultdict(dict)
     for file, item in as_files(inbox.list()).items():
@@ -73,14 +74,15 @@ def as_files(listed: dict[str, Item]) -> dict[str, Item]:
     files = {}
     for key, item in listed.items():
         names = key.split("/")
-        if key in folders or not all(0 < len(os.fsencode(n)) <= MAX_NAME_BYTES for n in names):
+        fits = all(0 < len(os.fsencode(name)) <= MAX_NAME_BYTES for name in names)
+        if key in folders or not fits or "?versionId=" in key:  # s3fs would cut the key there
             log.warning("%s is left in the inbox, since no file can have that path.", key)
         elif not any(name.startswith(".") for name in names):
             files[key] = item
     return files
 
 
-def _listing(inbox: Place, name: str) -> dict[str, Item]:
+def _listing(inbox: Storage, name: str) -> dict[str, Item]:
     listed = as_files(inbox.list(name)).items()
     return {file: item for file, item in listed if file == name or file.startswith(f"{name}/")}
 
@@ -106,10 +108,8 @@ def _file_away(delivery: Path, target: Path) -> str:
         )
     for file in hashes:
         if not (target / file).exists():
-            (target / file).parent.mkdir(parents=True, exist_ok=True)
-            # Under a hidden name first, in case data/ is on another disk.
-            shutil.move(delivery / file, partial := (target / file).with_name(".arriving"))
-            partial.rename(target / file)
+            with replacing(target / file) as partial:  # data/ may be on another disk
+                shutil.move(delivery / file, partial)
     return f"is stored as {target.name}."
 
 

@@ -1,26 +1,23 @@
-"""Which of DVC's stored objects are past outputs of this project's stages.
+"""Which of DVC's stored objects are past outputs of this project's stages."""
 
-An object lies at files/md5/<2 digits>/<30 digits>. A folder is an object too, whose name ends in
-.dir and which lists its files' objects.
-"""
-
-import json
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from dvc_data.hashfile.hash_info import HashInfo
+from dvc_data.hashfile.tree import Tree
 from ruamel.yaml import YAML
 
+from sarship.git import git
 from sarship.layout import Project
-from sarship.snapshot import git
 
 
 def unused_outputs(
-    project: Project, cache: Path, notes: list[Path], kept: set[str], backed_up: str
+    project: Project, cache: Any, notes: list[Path], kept: set[str], backed_up: str
 ) -> set[str]:
     """Only what a stage is known to have made can go, so that raw data is never among it.
 
-    `notes` are DVC's, of past runs, and `kept` the fingerprints of models whose inputs must stay.
+    `notes` are DVC's run cache, and `kept` the fingerprints of models whose inputs must stay.
     So must the outputs of the commit `backed_up`, which a copy of this project may be using.
     """
     root, yaml = project.root, YAML(typ="safe")
@@ -43,13 +40,14 @@ def unused_outputs(
     return _objects(made, cache) - _objects(_entries(needed, "outs") + raw, cache)
 
 
-def listed_in(folders: Iterable[str], cache: Path) -> set[str]:
+def listed_in(hashes: Iterable[str], cache: Any) -> set[str]:
     """The files of those objects that are folders, as far as the cache knows them."""
-    listings = [cache / name for name in folders if name.endswith(".dir")]
+    folders = [HashInfo("md5", each) for each in hashes]
     return {
-        _name(file["md5"])
-        for listing in filter(Path.is_file, listings)
-        for file in json.loads(listing.read_bytes())
+        file.value
+        for folder in folders
+        if folder.isdir and cache.exists(folder.value)
+        for _, _, file in Tree.load(cache, folder)
     }
 
 
@@ -59,10 +57,6 @@ def _entries(stages: list[Any], kind: str, path: str | None = None) -> list[Any]
     ]
 
 
-def _objects(entries: list[Any], cache: Path) -> set[str]:
-    names = {_name(entry["md5"]) for entry in entries if "md5" in entry}
-    return names | listed_in(names, cache)
-
-
-def _name(md5: str) -> str:
-    return f"files/md5/{md5[:2]}/{md5[2:]}"
+def _objects(entries: list[Any], cache: Any) -> set[str]:
+    hashes = {entry["md5"] for entry in entries if "md5" in entry}
+    return hashes | listed_in(hashes, cache)

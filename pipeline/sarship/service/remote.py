@@ -11,10 +11,10 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from sarship.files.storage import Storage, address_in
+from sarship.git import git
 from sarship.layout import Project
-from sarship.places import Place, address_in, place
-from sarship.project.pipeline import dvc_repo
-from sarship.snapshot import git
+from sarship.pipeline.runner import dvc_repo
 from sarship_models.errors import SarshipError
 
 BUNDLE = "project.bundle"
@@ -36,8 +36,8 @@ class Remote:
             )
 
     @property
-    def files(self) -> Place:
-        return place(self.address)
+    def files(self) -> Storage:
+        return Storage(self.address)
 
 
 def push(project: Project, *targets: str) -> None:

@@ -1,21 +1,17 @@
-"""Scans new scenes with the champion between nights, and publishes to `SARSHIP_RESULTS`."""
+"""Scans new scenes with the champion between nightly runs, and publishes to `SARSHIP_RESULTS`."""
 
+from sarship.ais.discovery import ais_files_in
+from sarship.files.storage import Storage, address_in
 from sarship.hashing import files_hash, short_hash
 from sarship.layout import Project
-from sarship.places import address_in, place
-from sarship.settings.file import read_params
 
 
 def score_new_scenes(project: Project) -> None:
-    """The stages' own work, outside DVC, which would mark a night's training as outdated."""
-    from sarship.ais.intake import clean_ais
-    from sarship.project.scan_stage import scan_project
-    from sarship.scenes.stages import associate, detect_scenes
+    """Outside DVC, so that dvc.lock still names the data that a model in training started from."""
+    from sarship.inference.scan import scan
+    from sarship.scenes.stages import scenes_in
 
-    clean_ais(project)
-    detect_scenes(project, read_params(project.params).scan)
-    associate(project)
-    scan_project(project)
+    scan(scenes_in(project), ais_files_in(project), project, project)
     publish_scans(project)
 
 
@@ -23,7 +19,7 @@ def publish_scans(project: Project) -> None:
     """Each file once, and again when late AIS or a new champion changes it."""
     if not (address := address_in("SARSHIP_RESULTS", project)):
         return
-    results, marks = place(address), project.state / "published"
+    results, marks = Storage(address), project.state / "published"
     marks.mkdir(exist_ok=True)
     for file in sorted(project.scans.glob("*/*")):
         name = file.relative_to(project.scans).as_posix()

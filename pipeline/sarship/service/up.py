@@ -18,7 +18,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from sarship.layout import Project
-from sarship.project.upgrade import move_out_of_cache
+from sarship.project.upgrade import upgrade
 from sarship.registry.tracking import connect
 from sarship_models.errors import SarshipError
 
@@ -32,7 +32,7 @@ def up(project: Project, airflow_port: int, mlflow_port: int) -> None:
     """Runs until interrupted, or until a part of it stops."""
     if not find_spec("airflow"):
         raise ModuleNotFoundError(name="airflow")
-    move_out_of_cache(project)
+    upgrade(project)
     home = project.state / "airflow"  # still there only while an earlier sarship runs in it
     home = home if home.is_dir() and not project.airflow.exists() else project.airflow
     (logs := home / "logs").mkdir(parents=True, exist_ok=True)

@@ -15,7 +15,7 @@ FEEDS = ("scenes", "ais")
 NEWS_FOR = timedelta(days=3)
 
 
-def tell(project: Project, event: str, text: str) -> bool:
+def notify(project: Project, event: str, text: str) -> bool:
     """Whether the news is out. A webhook that is down never fails a run."""
     log.warning("%s: %s", event, text)
     if not (url := os.environ.get("SARSHIP_WEBHOOK_URL")):
@@ -33,22 +33,22 @@ def tell(project: Project, event: str, text: str) -> bool:
     return True
 
 
-def tell_once(project: Project, key: str, event: str, text: str) -> None:
-    if not (mark := project.state / "told" / key).exists() and tell(project, event, text):
+def notify_once(project: Project, key: str, event: str, text: str) -> None:
+    if not (mark := project.state / "told" / key).exists() and notify(project, event, text):
         mark.parent.mkdir(parents=True, exist_ok=True)
         mark.touch()
 
 
-def tell_of_quiet_feeds(project: Project, quiet_hours: float) -> None:
+def notify_of_quiet_feeds(project: Project, quiet_hours: float) -> None:
     """Once for each silence, and only of a feed that has ever delivered."""
     for feed in FEEDS:
         last = max((path.stat().st_mtime for path in (project.data / feed).glob("*")), default=None)
         if last and (hours := (time.time() - last) / 3600) > quiet_hours:
             text = f"Nothing has arrived in {feed}/ for {hours:.0f} hours."
-            tell_once(project, f"quiet-{feed}-{last:.0f}", "quiet feed", text)
+            notify_once(project, f"quiet-{feed}-{last:.0f}", "quiet feed", text)
 
 
-def tell_of_promotions(project: Project) -> None:
+def notify_of_promotions(project: Project) -> None:
     """From the registry's history, so that a retried task loses none."""
     from sarship.registry.history import History
     from sarship.registry.tracking import connect
@@ -62,4 +62,4 @@ def tell_of_promotions(project: Project) -> None:
         ):
             kind = "review" if event.action == "held" else "promotion"
             text = f"{name} version {event.version} was {event.action}. {event.reason}".strip()
-            tell_once(project, f"{name}-{event.number}-{event.time:%F}", kind, text)
+            notify_once(project, f"{name}-{event.number}-{event.time:%F}", kind, text)

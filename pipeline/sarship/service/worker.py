@@ -1,24 +1,24 @@
 """Trains one model on a machine that shares no disk with the project."""
 
 import os
-import shutil
 import threading
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypedDict
 
 from filelock import FileLock
 from ruamel.yaml import YAML
 
+from sarship.files.atomic import remove
+from sarship.files.storage import Storage
 from sarship.layout import Project
-from sarship.places import Place, place
-from sarship.project.links import refresh_links
-from sarship.project.pipeline import dvc_repo, reproduce
+from sarship.pipeline.runner import dvc_repo, reproduce
 from sarship.settings.file import read_params
-from sarship.training.plan import plan_training, training_code_hash
-from sarship.training.record import CHECKPOINT
+from sarship.training.plan import plan_training
+from sarship.versions import STAGE_VERSIONS
 from sarship_models.errors import SarshipError, Unavailable
 
 SECONDS_BETWEEN_LOOKS = 2
@@ -32,20 +32,25 @@ class Job(TypedDict):
     files: str  # a zip of the project's files, on the remote
     task: str
     model: str
-    code: str
+    version: str
     remote: str
     dvc: str
     workdir: str  # where to work, on a machine that names no SARSHIP_WORKDIR
 
 
+def training_version() -> str:
+    return f"{version('sarship')}, training version {STAGE_VERSIONS['train']}"
+
+
 def run_job(job: Job) -> dict[str, Any]:
     """Pull the inputs, reproduce the stage, push, and give its entry of dvc.lock."""
-    if job["code"] != training_code_hash():
+    if job.get("version") != training_version():
         raise SarshipError(
-            "This worker has another sarship than the project. Install the same on both."
+            f"This worker has another sarship ({training_version()}) than the project "
+            f"({job.get('version')}). Install the same on both."
         )
     root = Path(os.environ.get("SARSHIP_WORKDIR") or job["workdir"]).expanduser().resolve()
-    project, files = Project(root / job["stage"]), place(job["remote"])
+    project, files = Project(root / job["stage"]), Storage(job["remote"])
     project.root.mkdir(parents=True, exist_ok=True)
     with FileLock(project.root / "job.lock"):
         files.get(job["files"], project.root / "job.zip")
@@ -54,22 +59,21 @@ def run_job(job: Job) -> dict[str, Any]:
         (project.root / ".dvc/config.local").write_text(OWN_DVC_SETTINGS)
         # A worker that was killed here left DVC's note of what it was writing.
         (project.root / ".dvc/tmp/rwlock").unlink(missing_ok=True)
-        refresh_links(project)
         with dvc_repo(project, job["dvc"]) as repo:
             repo.pull(job["inputs"], force=True)
         plan = plan_training(project, read_params(project.params), job["task"], job["model"])
-        checkpoint = plan.folder / CHECKPOINT
+        checkpoint = plan.checkpoint
         with _keeping_checkpoint(files, f"checkpoints/{checkpoint.parent.name}", checkpoint):
             reproduce(project, job["stage"], alone=True)
             with dvc_repo(project, job["dvc"]) as repo:
                 repo.push([job["stage"]])
                 repo.gc(workspace=True, force=True)
-        shutil.rmtree(project.root / ".dvc/cache/runs", ignore_errors=True)
+                remove(Path(repo.stage_cache.cache_dir))
         return dict(YAML(typ="safe").load(project.root / "dvc.lock")["stages"][job["stage"]])
 
 
 @contextmanager
-def _keeping_checkpoint(files: Place, name: str, checkpoint: Path) -> Iterator[None]:
+def _keeping_checkpoint(files: Storage, name: str, checkpoint: Path) -> Iterator[None]:
     """Keeps a copy on the remote until the job is done, so that any worker can go on from it."""
     if name in files.list(name):
         files.get(name, checkpoint)

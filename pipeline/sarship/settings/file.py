@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML, YAMLError
 
+from sarship.files.atomic import replacing
 from sarship.settings.schema import FORMAT, Params
 from sarship_models.errors import SarshipError, check_format
 from sarship_models.networks.options import FAMILIES, options_of
@@ -64,9 +65,8 @@ def update_params(path: Path, changes: dict[str, Any]) -> None:
     yaml = round_trip_yaml()
     document = yaml.load(path)
     _merge(document, changes)
-    partial = path.with_suffix(".partial")
-    yaml.dump(document, partial)
-    partial.replace(path)
+    with replacing(path) as partial:
+        yaml.dump(document, partial)
 
 
 def _merge(into: Any, changes: dict[str, Any]) -> None:

@@ -72,7 +72,7 @@ class Scan(Section):
 class Split(Section):
     by: Literal["ship", "chip"] = Field(
         default="ship",
-        description="`chip` is the papers' random split, which puts ships on both sides.",
+        description="`chip` is the papers' random split, which puts a ship in several splits.",
     )
     test_share: float = Field(default=0.2, gt=0, lt=1, description="The share of ships to test on.")
     validation_share: float = Field(
@@ -125,7 +125,7 @@ class Model(Section):
     hide_polarisation: Share = Field(
         default=0.1, description="The share of chips that train on one polarisation."
     )
-    epochs: int = Field(default=20, ge=1, description="Passes over the training side.")
+    epochs: int = Field(default=20, ge=1, description="Passes over the training split.")
     warmup_epochs: int = Field(default=0, ge=0, description="Epochs of rising learning rate.")
     schedule: Literal["cosine", "constant"] = Field(
         default="cosine", description="The learning rate after the warm-up."
@@ -150,7 +150,8 @@ class Model(Section):
         default="best", description="Keep the epoch that scores best on validation, or the last."
     )
     serve: Literal["fast", "exact"] = Field(
-        default="fast", description="`fast` serves the quickest form that answers as the exact one."
+        default="fast",
+        description="`fast` serves an OpenVINO export, and `exact` the PyTorch model.",
     )
     seed: int = Field(default=0, ge=0, description="Seeds the weights, order and augmentation.")
 
@@ -204,10 +205,10 @@ class Nightly(Section):
         default=120, ge=0, description="A delivery that changed more recently is left for later."
     )
     quiet_hours: float = Field(
-        default=72, gt=0, description="Tell the webhook when scenes or AIS stop for this long."
+        default=72, gt=0, description="Notify the webhook when scenes or AIS stop for this long."
     )
     keep_days: float | None = Field(
-        default=30, ge=0, description="Each night cleans up what is older; null for never."
+        default=30, ge=0, description="Each nightly run cleans up what is older; null for never."
     )
 
 

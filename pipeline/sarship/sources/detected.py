@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from sarship.sources.record import SHIP_MMSIS, STATION_TYPES, is_placeholder
-from sarship.store import AIS_COLUMNS, Store
+from sarship.mmsi import SHIP_MMSIS, STATION_TYPES, is_placeholder
+from sarship.store.chips import AIS_COLUMNS, Store
 
 AIS_FIELDS = {"ais_name": "name", "ais_length_m": "length_m", "ais_width_m": "width_m"}
 

@@ -7,10 +7,10 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 
+from sarship.files.rasters import is_image
+from sarship.files.tree import Tree, is_archive, on_disk, open_archive
 from sarship.sources import images
-from sarship.sources.rasters import is_image
-from sarship.sources.record import UNREADABLE_FILE, Record
-from sarship.sources.tree import Tree, is_archive, on_disk, open_archive
+from sarship.store.record import UNREADABLE_FILE, Record
 from sarship_models.errors import SarshipError
 
 # Modules of this package, each with `roots(files)`, the folders that are its, and `read(tree)`.

@@ -10,8 +10,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from sarship.sources.rasters import read_raster
-from sarship.sources.record import (
+from sarship.files.rasters import read_raster
+from sarship.files.tree import Tree
+from sarship.store.record import (
     NO_IMAGE,
     UNREADABLE_IMAGE,
     UNREADABLE_ROW,
@@ -19,7 +20,6 @@ from sarship.sources.record import (
     Record,
     size_or_nan,
 )
-from sarship.sources.tree import Tree
 from sarship.tables.cells import parse_mmsi, parse_number
 from sarship.tables.reading import Row, read_table
 from sarship_models.chip import make_chip

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -10,14 +10,14 @@ from pathlib import PurePosixPath
 
 import numpy as np
 
-from sarship.sources.parallel import spread
-from sarship.sources.rasters import Raster, bands_are_swapped, is_image, read_raster, swapped
-from sarship.sources.record import UNREADABLE_IMAGE, Record
-from sarship.sources.tree import Tree
+from sarship.files.parallel import parallel_map
+from sarship.files.rasters import Raster, is_image, read_raster
+from sarship.files.tree import Tree
+from sarship.sentinel1 import POLARISATIONS
+from sarship.store.record import UNREADABLE_IMAGE, Record
 from sarship_models.chip import make_chip
 from sarship_models.errors import SarshipError
 
-POLARISATIONS = ("vv", "hh", "vh", "hv")
 PARTNERS = {"vv": "vh", "vh": "vv", "hh": "hv", "hv": "hh"}
 UNNAMED = "path"
 POLARISATION_SUFFIX = re.compile(r"(.*?)(?:[_.-]([vh]{2}))?", re.IGNORECASE)
@@ -36,7 +36,7 @@ def read_loose(tree: Tree) -> Iterator[Record]:
     for file in filter(is_image, tree.files):
         stem, polarisation = _split_name(file)
         groups[stem][polarisation] = file
-    chips = spread(partial(_loose_chip, tree), list(groups.values()), tree.is_large_folder)
+    chips = parallel_map(partial(_loose_chip, tree), list(groups.values()), tree.is_large_folder)
     yield from settle_band_order(chips)
 
 
@@ -84,6 +84,23 @@ def settle_band_order(chips: Iterator[tuple[Record, bool]]) -> Iterator[Record]:
             ahead += islice(chips, CHIPS_THAT_SETTLE_ORDER)
             swap = bands_are_swapped(each for each, unsure in ahead if unsure)
         yield from (swapped(each) if unsure and swap else each for each, unsure in ahead)
+
+
+def bands_are_swapped(records: Iterable[Record]) -> bool:
+    """For an unstated band order. Sea is brighter in co-pol, in a scene if not in every chip."""
+    in_order = [
+        np.nanmedian(chip.co_pol) >= np.nanmedian(chip.cross_pol)
+        for record in records
+        if (chip := record.chip) and chip.radiometry != "stretched"
+        if chip.co_pol is not None and chip.cross_pol is not None
+    ]
+    return bool(in_order and np.mean(in_order) < 0.5)
+
+
+def swapped(record: Record) -> Record:
+    if not (chip := record.chip) or len(chip.bands) != 2:
+        return record
+    return replace(record, chip=replace(chip, co_pol=chip.cross_pol, cross_pol=chip.co_pol))
 
 
 def _name_bands(rasters: dict[str, Raster]) -> tuple[dict[str, np.ndarray], bool]:

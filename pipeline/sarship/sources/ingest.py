@@ -9,15 +9,15 @@ from pathlib import Path
 
 import pandas as pd
 
+from sarship.files.cache import Cache, fill, signature
+from sarship.files.parallel import parallel_map
+from sarship.files.rasters import is_image
+from sarship.files.tree import is_archive, on_disk
 from sarship.layout import CHIP_FOLDERS, DATA_FOLDERS, Project
-from sarship.sources.cache import Cache, code_hash, filling, signature
 from sarship.sources.detected import scene_shards, with_scene_labels
 from sarship.sources.discovery import Unit, parts_of, units, units_at
-from sarship.sources.parallel import spread
-from sarship.sources.rasters import is_image
-from sarship.sources.shards import PIXELS, merge_shards, write_shard
-from sarship.sources.tree import is_archive, on_disk
-from sarship.store import Store
+from sarship.store.chips import Store
+from sarship.store.shards import PIXELS, merge_shards, write_shard
 from sarship_models.errors import SarshipError
 
 log = logging.getLogger(__name__)
@@ -25,9 +25,9 @@ MIN_SHARED_BYTES = 16 * 2**20
 
 
 def ingest(project: Project) -> Store:
-    cache, cut = Cache(project.state / "shards", code_hash()), scene_shards(project.scenes)
+    cache, cut = Cache(project.state / "shards", "ingest"), scene_shards(project.scenes)
     found = project_units(project, may_be_empty=bool(cut))
-    shards = [cache.place((unit.where, signature(unit.tree))) for unit in found]
+    shards = [cache.path((unit.where, signature(unit.tree))) for unit in found]
     _write_shards({s: unit for s, unit in zip(shards, found, strict=True) if not s.is_dir()})
     store = merge_shards(shards + cut, project.store)
     if cut:
@@ -37,26 +37,25 @@ def ingest(project: Project) -> Store:
         stale.unlink()
     store.save()
     # What gave no pixels is tried again, since the cause may be this machine's.
-    cache.wanted -= {shard for shard in shards if not (shard / PIXELS).stat().st_size}
+    cache.in_use -= {shard for shard in shards if not (shard / PIXELS).stat().st_size}
     cache.prune()
     return store
 
 
 def _write_shards(found: dict[Path, Unit], announce: bool = True) -> None:
-    """Large folders come last and one at a time, since each spreads its own images."""
+    """Large folders come last and one at a time, since each reads its images in parallel."""
     folders = [each for each in found.items() if each[1].tree.is_large_folder]
     others = [each for each in found.items() if not each[1].tree.is_large_folder]
     size = sum(file.size for _, unit in others for file in unit.tree.files.values())
     for jobs, worthwhile in ((others, size >= MIN_SHARED_BYTES), (folders, False)):
-        list(spread(partial(_write_shard, announce), jobs, worthwhile))
+        list(parallel_map(partial(_write_shard, announce), jobs, worthwhile))
 
 
 def _write_shard(announce: bool, job: tuple[Path, Unit]) -> None:
     folder, unit = job
     if announce:
         log.info("Reading %s", unit.where)
-    with filling(folder) as unfinished:
-        write_shard(unit.records(), unfinished)
+    fill(folder, partial(write_shard, unit.records()))
 
 
 def project_units(project: Project, may_be_empty: bool) -> list[Unit]:

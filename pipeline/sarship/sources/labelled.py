@@ -9,18 +9,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from sarship.sources.images import POLARISATIONS, UNNAMED, chip_id, settle_band_order, with_pixels
-from sarship.sources.parallel import spread
-from sarship.sources.record import (
-    SENTINEL1_NAME,
-    UNREADABLE_IMAGE,
-    UNREADABLE_ROW,
-    AisRecord,
-    Record,
-    size_or_nan,
-    start_time,
-)
-from sarship.sources.tree import Tree
+from sarship.files.parallel import parallel_map
+from sarship.files.tree import Tree
+from sarship.sentinel1 import POLARISATIONS, SENTINEL1_NAME, start_time
+from sarship.sources.images import UNNAMED, chip_id, settle_band_order, with_pixels
+from sarship.store.record import UNREADABLE_IMAGE, UNREADABLE_ROW, AisRecord, Record, size_or_nan
 from sarship.tables.cells import day_comes_first, parse_mmsi, parse_number, parse_time
 from sarship.tables.reading import Row, column_key, read_table
 from sarship_models.errors import SarshipError
@@ -45,7 +38,7 @@ def read(tree: Tree) -> Iterator[Record]:
     promised = " ".join(column for column in PROMISED if column in table.columns)
     day_first = day_comes_first(row.text("time") for row in table.rows)
     record = partial(_record, tree, promised, day_first)
-    yield from settle_band_order(spread(record, table.rows, tree.is_large_folder))
+    yield from settle_band_order(parallel_map(record, table.rows, tree.is_large_folder))
 
 
 def _record(tree: Tree, promised: str, day_first: bool | None, row: Row) -> tuple[Record, bool]:

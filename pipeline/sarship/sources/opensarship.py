@@ -13,17 +13,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from sarship.sources.rasters import bands_are_swapped, read_raster, swapped
-from sarship.sources.record import (
-    NO_IMAGE,
-    SENTINEL1_NAME,
-    UNREADABLE_IMAGE,
-    AisRecord,
-    Record,
-    size_or_nan,
-    start_time,
-)
-from sarship.sources.tree import Tree
+from sarship.files.rasters import read_raster
+from sarship.files.tree import Tree
+from sarship.sentinel1 import SENTINEL1_NAME, start_time
+from sarship.sources.images import bands_are_swapped, swapped
+from sarship.store.record import NO_IMAGE, UNREADABLE_IMAGE, AisRecord, Record, size_or_nan
 from sarship_models.chip import make_chip
 from sarship_models.errors import SarshipError
 

@@ -12,13 +12,14 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from sarship.dataset.split import SplitSummary
-from sarship.layout import Project
-from sarship.project import pipeline
+from sarship.files.cache import link
+from sarship.git import commit
+from sarship.layout import Project, registered_name
+from sarship.pipeline import preparation, runner
 from sarship.registry.studies import log_tables, log_trial
 from sarship.registry.tracking import connect
 from sarship.settings.file import read_params
 from sarship.settings.schema import Params
-from sarship.sources.cache import link
 from sarship.study.design import PUBLISHED, STUDIES, Row, at_full_size, changed
 from sarship.study.tables import Outcome, write_tables
 from sarship.study.trials import Trial, prepare_trial, run_trial
@@ -42,12 +43,12 @@ def plan_study(
     project: Project, name: str, task: str | None, seeds: int, epochs: int | None
 ) -> list[tuple[Outcome, list[Trial]]]:
     """Brings the data stages up to date. From then on, the project is free to run and change."""
-    with pipeline.project_lock(project):
-        pipeline.prepare(project)
+    with runner.project_lock(project):
+        preparation.prepare(project)
         params, store = read_params(project.params), project.state / "studies/store"
         if task and task not in params.tasks:
             raise SarshipError(f"There is no task {task!r}. Use one of {', '.join(params.tasks)}.")
-        pipeline.reproduce(project, "split")
+        runner.reproduce(project, "split")
         shutil.rmtree(store, ignore_errors=True)
         shutil.copytree(project.store, store, copy_function=link)
         rows = list(STUDIES[name](project, params, task))
@@ -77,7 +78,7 @@ def conduct(
         raise SarshipError(f"No row of this study can run. {outcomes[0].note}")
     tasks = {trial.row.data for _, trial in work}
     simulated = any(SplitSummary.read(project.split(task)).simulated for task in tasks)
-    experiment = f"study-{name}" + "-simulated" * simulated
+    experiment = registered_name(f"study-{name}", simulated)
     with connect(project, writing=True) as registry:
         for number, (outcome, trial) in enumerate(work, 1):
             title = f"{', '.join(outcome.labels.values())}, seed {trial.seed}"
@@ -96,6 +97,7 @@ def conduct(
         folder, caveats = project.study(name), _caveats(project, work, simulated)
         table = write_tables(folder, name, outcomes, caveats, simulated)
         log_tables(registry, experiment, folder)
+    commit(project, f"Record the results of the study {name}", project.study_results.name)
     return table, failures
 
 
@@ -122,14 +124,20 @@ def _caveats(project: Project, work: list[tuple[Outcome, Trial]], simulated: boo
     params, trials = read_params(project.params), [trial for _, trial in work]
     epochs = {trial.row.model.network.family: trial.row.model.epochs for trial in trials}
     shrunk = [f for f in PUBLISHED["protocols"] if f in epochs and not at_full_size(params, f)]
-    return [
-        *["The data is simulated: these scores say nothing of real ships."] * simulated,
-        f"Scores are on the test side of {', '.join(sorted({t.row.data for t in trials}))}, as the "
-        f"mean and standard deviation over {len({t.seed for t in trials})} seed(s). A seed draws "
-        "both the split and the training.",
+    tasks, seeds = sorted({t.row.data for t in trials}), len({t.seed for t in trials})
+    caveats = [
+        f"Scores are on the test split of {', '.join(tasks)}, as the mean and standard deviation "
+        f"over {seeds} seed(s). A seed draws both the split and the training.",
         "Epochs: " + ", ".join(f"{family} {count}" for family, count in epochs.items()) + ".",
-        *[f"These are not the published networks, but changed ones: {', '.join(shrunk)}."]
-        * bool(shrunk),
+    ]
+    if simulated:
+        caveats.insert(0, "The data is simulated: these scores say nothing of real ships.")
+    if shrunk:
+        caveats.append(
+            f"These are not the published networks, but changed ones: {', '.join(shrunk)}."
+        )
+    return [
+        *caveats,
         "Published figures are the papers' own, from their chips and their random splits.",
     ]
 

@@ -11,14 +11,15 @@ from ruamel.yaml import YAML
 
 from sarship.dataset.split import SplitSummary
 from sarship.layout import Project
-from sarship.project.create import TEMPLATE, preset_changes
+from sarship.project.create import preset_changes
+from sarship.project.templates import TEMPLATE
 from sarship.settings.file import read_params
 from sarship.settings.schema import Model, Params, Split, Task
 from sarship_models.errors import SarshipError
 
 PUBLISHED = YAML(typ="safe").load(Path(__file__).with_name("published.yaml"))
 ABLATED_TASK = "opensarship-6"
-SPLITS = {"chip": "random", "ship": "by ship"}
+SPLIT_TITLES = {"chip": "random", "ship": "by ship"}
 T = TypeVar("T", bound=BaseModel)
 
 
@@ -44,7 +45,7 @@ def papers(project: Project, params: Params, task: str | None) -> Iterator[Row]:
     own = task or _default_task(project, params)
     others = [{"family": f, "name": "all chips", "data": own} for f in PUBLISHED["protocols"]]
     for entry in entries or others:
-        for by in SPLITS:
+        for by in SPLIT_TITLES:
             row = _row(params, entry, entry["data"], by)
             group = f"{row.data}, {row.name}, as in {row.group}'s paper"
             yield replace(row, group=group, name=row.group)

@@ -7,7 +7,7 @@ import torch
 
 from sarship.settings.schema import Compute, Model, Task
 from sarship.study.trials import Trial
-from sarship.training.data import Side
+from sarship.training.data import SplitTensors
 from sarship.training.device import choose_device, uses_bf16
 from sarship.training.fit import preprocessing_for
 from sarship.training.step import Step
@@ -27,9 +27,9 @@ def estimate_seconds(trials: list[Trial]) -> float:
         kind = model.network.describe(), len(model.network.polarisations), size_px, model.batch_size
         if kind not in paces:
             paces[kind] = seconds_a_step(task, model, trial.params.compute)
-        sides = trial.plan.chips["side"].value_counts()
-        steps = math.ceil(sides["train"] / model.batch_size)
-        steps += SCORING_SHARE * sides["validation"] / model.batch_size
+        splits = trial.plan.chips["split"].value_counts()
+        steps = math.ceil(splits["train"] / model.batch_size)
+        steps += SCORING_SHARE * splits["validation"] / model.batch_size
         total += model.epochs * steps * paces[kind] + SECONDS_BESIDE_TRAINING
     return total
 
@@ -40,9 +40,9 @@ def seconds_a_step(task: Task, model: Model, compute: Compute, steps: int = 3) -
     classifier.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     rows, ones = torch.arange(count, device=device), torch.ones(count, device=device)
     images = torch.rand(count, 2, shape.size_px, shape.size_px, device=device)
-    side = Side(images, ones[:, None], rows % 2, ones, ones)
+    train = SplitTensors(images, ones[:, None], rows % 2, ones, ones)
     bf16 = uses_bf16(compute, model, device)
-    step = Step(classifier, side, model, shape, torch.zeros(2), bf16, compute.cuda_graph)
+    step = Step(classifier, train, model, shape, torch.zeros(2), bf16, compute.cuda_graph)
     seconds = []
     for _ in range(steps):
         started = time.perf_counter()

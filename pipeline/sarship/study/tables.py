@@ -6,8 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from sarship.reports.page import render, write_page
-from sarship.study.design import SPLITS, Row
+from sarship.files.atomic import write_text
+from sarship.reports.page import render
+from sarship.study.design import SPLIT_TITLES, Row
 from sarship.tables.writing import write_table
 
 LABELS = ["group", "row", "task", "split"]
@@ -35,7 +36,9 @@ class Outcome:
     @property
     def labels(self) -> dict[str, str]:
         row = self.row
-        return dict(zip(LABELS, (row.group, row.name, row.data, SPLITS[row.split.by]), strict=True))
+        return dict(
+            zip(LABELS, (row.group, row.name, row.data, SPLIT_TITLES[row.split.by]), strict=True)
+        )
 
 
 def write_tables(
@@ -47,7 +50,7 @@ def write_tables(
     summary = pd.DataFrame(list(map(_summary, _with_means(outcomes))))
     write_table(summary.assign(simulated=simulated), folder / "results.csv")
     shown = _shown(summary)
-    write_page(folder / "results.tex", _latex(shown, caveats))
+    write_text(folder / "results.tex", _latex(shown, caveats))
     counts = {(o.row.group, o.row.data): o for o in reversed(outcomes) if name == "papers"}
     page = render(
         "study.html",
@@ -60,7 +63,7 @@ def write_tables(
         },
         counts={group: (o.chips, o.row.published_chips) for (group, _), o in counts.items()},
     )
-    write_page(folder / "study.html", page)
+    write_text(folder / "study.html", page)
     return shown
 
 

@@ -9,19 +9,21 @@ from pydantic import BaseModel
 from sklearn.metrics import roc_auc_score
 
 from sarship.dataset.match import with_class_cap
-from sarship.dataset.split import read_split, split, used
+from sarship.dataset.split import read_split, split_task, used
 from sarship.dataset.tasks import in_scope
 from sarship.evaluation.evaluate import evaluate
 from sarship.evaluation.results import SIZE_ONLY, read_metrics
+from sarship.files.atomic import write_text
 from sarship.hashing import short_hash
 from sarship.layout import Project
 from sarship.settings.schema import Params
-from sarship.store import read_chips
+from sarship.store.chips import read_chips
 from sarship.study.design import Row, changed
 from sarship.tables.writing import write_table
 from sarship.training.plan import LEARNT_FROM, Plan, plan_training
 from sarship.training.sizes import with_wrong_sizes
 from sarship.training.train import train
+from sarship.versions import STAGE_VERSIONS
 from sarship_models.predictor import Predictor
 
 MODEL = "studied"
@@ -40,8 +42,8 @@ class Trial:
     place: Project
     params: Params
     plan: Plan
-    key: str  # of the data, the settings and the training code
-    chips: dict[str, int]  # by class, on all sides
+    key: str  # of the data, the settings and the stages' versions
+    chips: dict[str, int]  # by class, in all splits
     skipped: str
     result: Path  # outside its folder, which is a cache
 
@@ -73,15 +75,17 @@ def prepare_trial(project: Project, params: Params, row: Row, seed: int, store: 
     write_table(matched, place.matched / f"{row.data}.parquet")
     if not place.store.is_symlink():
         place.store.symlink_to(Path("../..", store.name))
-    split(place, row.data, params.split)
+    split_task(place, row.data, params.split)
 
     table = read_split(place.split(row.data))
-    # Training makes its own sides' sizes wrong. The paper's test sizes are as wrong.
-    test = with_wrong_sizes(table.query("side == 'test'"), row.model.wrong_size, seed)
+    # Training makes its own splits' sizes wrong. The paper's test sizes are as wrong.
+    test = with_wrong_sizes(table.query("split == 'test'"), row.model.wrong_size, seed)
     table.loc[test.index, ["length_m", "width_m"]] = test[["length_m", "width_m"]]
     write_table(table, place.split(row.data) / "chips.parquet")
     plan = plan_training(place, params, row.data, MODEL)
-    key = short_hash(plan.folder.name, test[LEARNT_FROM].to_csv(index=False))
+    key = short_hash(
+        plan.folder.name, STAGE_VERSIONS["evaluate"], test[LEARNT_FROM].to_csv(index=False)
+    )
     skipped = plan.skipped
     if row.left_out and not (test["set_aside"] == LEFT_OUT).any():
         skipped = skipped or "Not trained: the class has no test ship."
@@ -104,10 +108,7 @@ def run_trial(trial: Trial) -> dict[str, float]:
     place, task = trial.place, trial.row.data
     train(place, trial.params, task, MODEL)
     scores = _open_set_scores(trial) if trial.row.left_out else _test_scores(trial)
-    partial = place.root / "result.partial"
-    partial.write_text(Result(key=trial.key, scores=scores).model_dump_json())
-    trial.result.parent.mkdir(exist_ok=True)
-    partial.replace(trial.result)
+    write_text(trial.result, Result(key=trial.key, scores=scores).model_dump_json())
     for folder in (place.state, place.model(task, MODEL)):
         shutil.rmtree(folder)
     return scores
@@ -127,10 +128,10 @@ def _test_scores(trial: Trial) -> dict[str, float]:
 def _open_set_scores(trial: Trial) -> dict[str, float]:
     place, task = trial.place, trial.row.data
     predictor = Predictor.load(place.model(task, MODEL))
-    test = read_split(place.split(task)).query("side == 'test' and set_aside in ('', @LEFT_OUT)")
+    test = read_split(place.split(task)).query("split == 'test' and set_aside in ('', @LEFT_OUT)")
     test = test[[not predictor.manifest.refusal(chip) for chip in read_chips(place.store, test)]]
     prediction, new = predictor.predict(read_chips(place.store, test)), test["set_aside"] != ""
     return {
         "auroc_low_confidence": roc_auc_score(new, -prediction.with_size.max(axis=1)),
-        "auroc_unfamiliar": roc_auc_score(new, prediction.strangeness),
+        "auroc_unfamiliar": roc_auc_score(new, prediction.ood_score),
     }

@@ -8,6 +8,7 @@ from typing import IO, TYPE_CHECKING
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from sarship.files.atomic import replacing
 from sarship_models.errors import SarshipError
 
 if TYPE_CHECKING:
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 def check_destination(path: Path, placed: bool = False) -> None:
     """Called before the work, so that none is lost to a mistyped name."""
-    suffixes = [".csv", ".parquet", *[".geojson"] * placed]
+    suffixes = [".csv", ".parquet", ".geojson"] if placed else [".csv", ".parquet"]
     if path.suffix.lower() not in suffixes:
         raise SarshipError(f"Cannot write {path}. End the name with {' or '.join(suffixes)}.")
     if path.is_dir():
@@ -32,20 +33,14 @@ def write_batches(batches: Iterable[pa.Table], path: Path) -> None:
     rest = iter(batches)
     first = next(rest)
     check_destination(path, placed={"lat", "lon"} <= set(first.column_names))
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        with partial.open("wb") as file:
-            if path.suffix.lower() == ".parquet":
-                _write_parquet(chain([first], rest), first.schema, file)
-            else:
-                from sarship.tables.text import write_csv, write_geojson  # late: loads Polars
+    with replacing(path) as partial, partial.open("wb") as file:
+        if path.suffix.lower() == ".parquet":
+            _write_parquet(chain([first], rest), first.schema, file)
+        else:
+            from sarship.tables.text import write_csv, write_geojson  # late: loads Polars
 
-                write = write_csv if path.suffix.lower() == ".csv" else write_geojson
-                write(chain([first], rest), file)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+            write = write_csv if path.suffix.lower() == ".csv" else write_geojson
+            write(chain([first], rest), file)
 
 
 def _write_parquet(batches: Iterable[pa.Table], schema: pa.Schema, file: IO[bytes]) -> None:

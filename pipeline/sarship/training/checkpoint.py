@@ -9,6 +9,8 @@ from safetensors import safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
+from sarship.files.atomic import replacing
+
 
 @dataclass
 class Progress:
@@ -27,10 +29,10 @@ def save_checkpoint(
         for part, named in parts.items()
         for name, tensor in named.items()
     }
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(".partial")
-    save_file(tensors, partial, {"progress": json.dumps([progress.curves, progress.kept_epoch])})
-    partial.replace(path)
+    with replacing(path) as partial:
+        save_file(
+            tensors, partial, {"progress": json.dumps([progress.curves, progress.kept_epoch])}
+        )
 
 
 def load_checkpoint(path: Path, model: nn.Module, optimiser: torch.optim.Optimizer) -> Progress:

@@ -1,4 +1,4 @@
-"""One side of a split as tensors, and how often each class's AIS size is hidden."""
+"""One split of a split as tensors, and how often each class's AIS size is hidden."""
 
 from dataclasses import dataclass
 
@@ -10,12 +10,12 @@ from sarship.training.sizes import MIN_VISIBLE_SIZE_SHARE, known_size_shares
 
 
 @dataclass(frozen=True)
-class Side:
+class SplitTensors:
     images: Tensor
     sizes: Tensor
     labels: Tensor
     weights: Tensor
-    odds: Tensor
+    sampling_weight: Tensor
 
 
 def size_hiding(chips: pd.DataFrame, classes: list[str], least: float) -> Tensor | None:

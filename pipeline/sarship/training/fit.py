@@ -1,4 +1,4 @@
-"""From a split's chips to a calibrated predictor. The test side is never read."""
+"""From a split's chips to a calibrated predictor. The test split is never read."""
 
 import logging
 from dataclasses import dataclass
@@ -12,16 +12,16 @@ from scipy.special import log_softmax
 
 from sarship.dataset.columns import class_numbers, sizes_m
 from sarship.settings.schema import Compute, Model, Task
-from sarship.store import read_chips
+from sarship.store.chips import read_chips
 from sarship.training.checkpoint import Progress
-from sarship.training.data import Side, size_hiding
+from sarship.training.data import SplitTensors, size_hiding
 from sarship.training.device import choose_device, uses_bf16
 from sarship.training.loop import run_epochs
 from sarship.training.sizes import with_wrong_sizes
 from sarship.training.step import Step
 from sarship_models.classifier import Classifier
-from sarship_models.familiarity import Familiarity
 from sarship_models.manifest import Manifest
+from sarship_models.ood import OodDetector
 from sarship_models.predictor import Predictor
 from sarship_models.preprocessing import Preprocessing
 from sarship_models.size_encoder import SizeEncoder, encode_sizes
@@ -38,9 +38,9 @@ class Fitted:
 
     @property
     def parameters(self) -> int:
-        committee = self.predictor.committee
+        ensemble = self.predictor.ensemble
         own = sum(p.numel() for p in self.classifier.parameters())
-        return own + (committee.parameters if committee else 0)
+        return own + (ensemble.parameters if ensemble else 0)
 
 
 def fit(
@@ -53,11 +53,11 @@ def fit(
     title: str,
 ) -> Fitted:
     device = choose_device(compute)
-    sides = [chips[chips["side"] == side] for side in ("train", "validation")]
+    splits = [chips[chips["split"] == split] for split in ("train", "validation")]
     chips = pd.concat(
-        [with_wrong_sizes(side, settings.wrong_size, settings.seed) for side in sides]
+        [with_wrong_sizes(split, settings.wrong_size, settings.seed) for split in splits]
     )
-    cut, classes = len(sides[0]), sorted(sides[0]["task_class"].unique())
+    cut, classes = len(splits[0]), sorted(splits[0]["task_class"].unique())
     hiding = size_hiding(chips[:cut], classes, settings.hide_size)
     encoder = None
     if reader := settings.network.size_reader:
@@ -75,11 +75,18 @@ def fit(
     _fit_statistics(classifier, images[:cut], sizes[:cut], settings)
     classifier.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    balance = chips[["weight", "odds"]] if settings.balanced else np.ones((len(chips), 2))
-    weights, odds = torch.tensor(np.array(balance), dtype=torch.float32).T
+    balance = (
+        chips[["weight", "sampling_weight"]] if settings.balanced else np.ones((len(chips), 2))
+    )
+    weights, sampling_weight = torch.tensor(np.array(balance), dtype=torch.float32).T
     labels = class_numbers(chips, classes)
-    tensors = [torch.as_tensor(t, device=device) for t in (images, sizes, labels, weights)] + [odds]
-    train, validation = Side(*(t[:cut] for t in tensors)), Side(*(t[cut:] for t in tensors))
+    tensors = [torch.as_tensor(t, device=device) for t in (images, sizes, labels, weights)] + [
+        sampling_weight
+    ]
+    train, validation = (
+        SplitTensors(*(t[:cut] for t in tensors)),
+        SplitTensors(*(t[cut:] for t in tensors)),
+    )
     step = Step(
         classifier,
         train,
@@ -92,11 +99,11 @@ def fit(
     progress = run_epochs(step, validation, checkpoint, title)
 
     features, logits = classifier.infer(images, sizes)
-    logits, committee = logits[:, cut:], None
-    if settings.network.has_committee:
-        from sarship.training.committee import fit_committee
+    logits, ensemble = logits[:, cut:], None
+    if settings.network.has_ensemble:
+        from sarship.training.ensemble import fit_ensemble
 
-        committee, logits = fit_committee(chips, images, logits[1], classes, settings)
+        ensemble, logits = fit_ensemble(chips, images, logits[1], classes, settings)
     with_size, without_size = (temperature(each, labels[cut:]) for each in logits)
     manifest = Manifest(
         classes=classes,
@@ -105,12 +112,12 @@ def fit(
         preprocessing=preprocessing,
         network=settings.network,
         size_width=size_width,
-        uses_size=bool(encoder or (committee and committee.fleet)),
+        uses_size=bool(encoder or (ensemble and ensemble.size_classifier)),
         temperatures=(with_size, without_size),
     )
-    familiarity = Familiarity.fit(images, features, np.arange(len(chips)) < cut)
+    ood_detector = OodDetector.fit(images, features, np.arange(len(chips)) < cut)
     return Fitted(
-        Predictor(manifest, classifier, familiarity, encoder, committee), classifier, progress
+        Predictor(manifest, classifier, ood_detector, encoder, ensemble), classifier, progress
     )
 
 
@@ -132,12 +139,12 @@ def preprocessing_for(task: Task, settings: Model) -> Preprocessing:
 def temperature(logits: np.ndarray, labels: np.ndarray) -> float:
     """The divisor of the logits that makes confidence match accuracy."""
 
-    def surprise(log_temperature: float) -> float:
+    def nll(log_temperature: float) -> float:
         logs = log_softmax(logits / np.exp(log_temperature), axis=1)
         # The prior keeps a few chips that are all right from making the model certain.
         return float(log_temperature**2 - logs[np.arange(len(labels)), labels].sum())
 
-    return round(float(np.exp(minimize_scalar(surprise, bounds=(-3, 4)).x)), 4)
+    return round(float(np.exp(minimize_scalar(nll, bounds=(-3, 4)).x)), 4)
 
 
 def _fit_statistics(

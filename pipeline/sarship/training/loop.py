@@ -12,7 +12,7 @@ from torch import Tensor
 
 from sarship.scores import mean_macro_f1
 from sarship.training.checkpoint import Progress, load_checkpoint, save_checkpoint
-from sarship.training.data import Side
+from sarship.training.data import SplitTensors
 from sarship.training.processes import mean_over_processes
 from sarship.training.step import Step
 from sarship_models.errors import SarshipError
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 SECONDS_BETWEEN_LINES = 5
 
 
-def run_epochs(step: Step, validation: Side, checkpoint: Path, title: str) -> Progress:
+def run_epochs(step: Step, validation: SplitTensors, checkpoint: Path, title: str) -> Progress:
     """Train, going on from `checkpoint` if it exists. Leaves the kept epoch's weights loaded."""
     classifier, settings = step.classifier, step.settings
     progress = load_checkpoint(checkpoint, classifier, step.optimiser)
@@ -32,7 +32,7 @@ def run_epochs(step: Step, validation: Side, checkpoint: Path, title: str) -> Pr
         started = time.monotonic()
         # Seeded by epoch, so that a resumed run draws what an unbroken one would.
         torch.manual_seed(settings.seed * 100_003 + epoch + 1)
-        batches = epoch_batches(step.side.odds, len(step.rows)).to(step.device)
+        batches = epoch_batches(step.train.sampling_weight, len(step.rows)).to(step.device)
         classifier.train()
         step.loss_sum.zero_()
         bar = {
@@ -46,7 +46,7 @@ def run_epochs(step: Step, validation: Side, checkpoint: Path, title: str) -> Pr
         if not math.isfinite(loss):
             raise SarshipError(f"{title} diverged. Lower its `learning_rate` in params.yaml.")
 
-        with step.rounding():
+        with step.autocast():
             _, logits = classifier.infer(validation.images, validation.sizes)
         score = mean_macro_f1(validation.labels.cpu().numpy(), logits)
         best = max((point["validation_macro_f1"] for point in progress.curves), default=0)
@@ -78,9 +78,9 @@ def rate_share(epochs_done: float, step: Step) -> float:
     return (1 + math.cos(math.pi * (epochs_done - warmup) / (epochs - warmup))) / 2
 
 
-def epoch_batches(odds: Tensor, batch_size: int) -> Tensor:
+def epoch_batches(sampling_weight: Tensor, batch_size: int) -> Tensor:
     """An epoch's rows. The last batch is filled up from the first, so that all have one shape."""
-    count = math.ceil(len(odds) / batch_size) * batch_size
-    if odds.min() < odds.max():
-        return torch.multinomial(odds, count, replacement=True).view(-1, batch_size)
-    return torch.randperm(len(odds)).repeat(2)[:count].view(-1, batch_size)
+    count = math.ceil(len(sampling_weight) / batch_size) * batch_size
+    if sampling_weight.min() < sampling_weight.max():
+        return torch.multinomial(sampling_weight, count, replacement=True).view(-1, batch_size)
+    return torch.randperm(len(sampling_weight)).repeat(2)[:count].view(-1, batch_size)

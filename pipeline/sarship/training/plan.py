@@ -5,58 +5,65 @@ from pathlib import Path
 
 import pandas as pd
 
-import sarship_models
+from sarship.dataset.columns import as_stored
 from sarship.dataset.split import SplitSummary, read_split, used
-from sarship.hashing import files_hash, short_hash
+from sarship.files.cache import Cache
+from sarship.hashing import short_hash
 from sarship.layout import Project
 from sarship.settings.schema import Model, Params
-from sarship.training.record import RECORD
+from sarship.training.pretrained import pretrained_hash
+from sarship.training.record import CHECKPOINT
 
-LEARNT_FROM = ["pixel_hash", "ships", "side", "task_class", "length_m", "width_m", "row_m", "col_m"]
+LEARNT_FROM = [
+    "pixel_hash",
+    "ships",
+    "split",
+    "task_class",
+    "length_m",
+    "width_m",
+    "row_m",
+    "col_m",
+]
 
 
 @dataclass(frozen=True)
 class Plan:
     task: str
     model: str
-    chips: pd.DataFrame  # the training and validation sides
+    chips: pd.DataFrame  # the training and validation splits
     settings: Model
     skipped: str  # why the pair makes no sense, or ""
     data_hash: str
     recipe_hash: str
     pretrained_hash: str
-    # Holds the checkpoint, then the model. It is outside the outputs, which DVC deletes.
-    folder: Path
+    cache: Cache
+    folder: Path  # the cache's entry for the finished model
+    checkpoint: Path
 
     @property
     def needs_training(self) -> bool:
-        return not self.skipped and not (self.folder / RECORD).is_file()
+        return not self.skipped and not self.folder.is_dir()
 
 
 def plan_training(project: Project, params: Params, task: str, model: str) -> Plan:
-    chips = used(read_split(project.split(task))).query("side != 'test'")
+    chips = used(read_split(project.split(task))).query("split != 'test'")
     settings = params.models[model]
-    has = chips.loc[chips["side"] == "train", ["has_co_pol", "has_cross_pol"]].any()
+    has = chips.loc[chips["split"] == "train", ["has_co_pol", "has_cross_pol"]].any()
     network = settings.network.for_polarisations(*map(bool, has))
     skipped = SplitSummary.read(project.split(task)).skipped
     if network is None:
         skipped = skipped or "Not trained: the chips lack a polarisation that it needs."
     settings = settings.model_copy(update={"network": network or settings.network})
-    data_hash = short_hash(chips[LEARNT_FROM].to_csv(index=False))
-    balance = chips[["weight", "odds"]].to_csv(index=False)
+    data_hash = short_hash(as_stored(chips[LEARNT_FROM]).to_csv(index=False))
+    balance = as_stored(chips[["weight", "sampling_weight"]]).to_csv(index=False)
     recipe_hash = short_hash(
         data_hash, balance, params.tasks[task].model_dump_json(), settings.model_dump_json()
     )
-    weights = getattr(settings.network, "pretrained", None)
-    is_here = isinstance(weights, str) and (project.root / weights).is_file()
-    pretrained_hash = files_hash([project.root / str(weights)]) if is_here else ""
-    key = short_hash(recipe_hash, pretrained_hash, params.compute.precision, training_code_hash())
-    folder = project.state / "training" / task / model / key
+    weights_hash = pretrained_hash(project, settings)
+    key = recipe_hash, weights_hash, params.compute.precision
+    cache = Cache(project.state / "training" / task / model, "train")
     return Plan(
-        task, model, chips, settings, skipped, data_hash, recipe_hash, pretrained_hash, folder
+        *(task, model, chips, settings, skipped, data_hash, recipe_hash, weights_hash, cache),
+        folder=cache.path(key),
+        checkpoint=cache.path((key, "unfinished")) / CHECKPOINT,
     )
-
-
-def training_code_hash() -> str:
-    packages = Path(__file__).parent, Path(sarship_models.__file__).parent
-    return short_hash(*(files_hash(package.rglob("*.py")) for package in packages))

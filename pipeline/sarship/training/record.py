@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 from pydantic import BaseModel
 
+from sarship.dataset.columns import from_stored
 from sarship.settings.schema import Task
 from sarship_models.errors import reading_model
 
@@ -15,7 +16,7 @@ SKIPPED = "skipped.txt"
 CHECKPOINT = "checkpoint.safetensors"
 # Enough to keep these ships out of any later comparison, and to measure drift from them.
 SEEN_COLUMNS = [
-    *("pixel_hash", "ship", "ships", "side", "task_class", "scene", "length_m"),
+    *("pixel_hash", "ship", "ships", "split", "task_class", "scene", "length_m"),
     *("co_pol_db", "cross_pol_db", "co_pol_peak_db", "cross_pol_peak_db"),
 ]
 
@@ -28,8 +29,9 @@ class TrainingRecord(BaseModel):
     split: dict[str, Any]
     data_hash: str  # of the training and validation chips, with their classes and sizes
     recipe_hash: str  # of the data and the settings
-    pretrained_hash: str | None = None  # of a weights file; blank with none, None if not recorded
+    pretrained_hash: str | None = None  # of local files; blank with none, None if not recorded
     precision: str | None = None  # `compute.precision`
+    stage_version: int = 1  # of `train`
     fingerprint: str  # of the result
     parameters: int
     kept_epoch: int
@@ -42,7 +44,7 @@ class TrainingRecord(BaseModel):
 
 
 def read_seen(folder: Path) -> pd.DataFrame:
-    return pd.read_parquet(folder / SEEN)
+    return from_stored(pd.read_parquet(folder / SEEN))
 
 
 def why_skipped(folder: Path) -> str:

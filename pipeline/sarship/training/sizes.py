@@ -5,7 +5,7 @@ import pandas as pd
 
 from sarship.dataset.columns import class_numbers, sizes_m
 from sarship_models.chip import has_size
-from sarship_models.fleet import Fleet
+from sarship_models.size_classifier import SizeClassifier
 
 # A model that sees a smaller share of some class's sizes would take any size for a sign of another.
 MIN_VISIBLE_SIZE_SHARE = 0.1
@@ -15,12 +15,12 @@ def known_size_shares(chips: pd.DataFrame) -> pd.Series:
     return pd.Series(has_size(sizes_m(chips))).groupby(chips["task_class"].to_numpy()).mean()
 
 
-def fit_fleet(train: pd.DataFrame, classes: list[str]) -> Fleet | None:
+def fit_size_classifier(train: pd.DataFrame, classes: list[str]) -> SizeClassifier | None:
     sized = train[has_size(sizes_m(train))]
     if sized.empty:
         return None
     labels, ships = class_numbers(sized, classes), sized["ship"].to_numpy()
-    return Fleet.fit(sizes_m(sized), labels, ships, len(classes))
+    return SizeClassifier.fit(sizes_m(sized), labels, ships, len(classes))
 
 
 def with_wrong_sizes(chips: pd.DataFrame, share: float, seed: int) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from torch import Tensor
 from sarship.memory import keep_freed_memory
 from sarship.settings.schema import Model
 from sarship.training import augment
-from sarship.training.data import Side
+from sarship.training.data import SplitTensors
 from sarship.training.processes import rank_and_count, shared
 from sarship_models.classifier import Classifier
 from sarship_models.preprocessing import Preprocessing
@@ -21,30 +21,31 @@ STEPS_BEFORE_CAPTURE = 3
 
 def focal_loss(logits: Tensor, labels: Tensor, weights: Tensor, gamma: float) -> Tensor:
     """With `gamma` 0 this is weighted cross-entropy."""
-    surprise = F.cross_entropy(logits.float(), labels, reduction="none")
+    nll = F.cross_entropy(logits.float(), labels, reduction="none")
     # The floor keeps the gradient finite for a gamma below 1.
-    doubt = (-torch.expm1(-surprise)).clamp(min=1e-12)
-    return (weights * doubt**gamma * surprise).mean()
+    miss_probability = (-torch.expm1(-nll)).clamp(min=1e-12)
+    focal_weight = miss_probability**gamma
+    return (weights * focal_weight * nll).mean()
 
 
 class Step:
     def __init__(
         self,
         classifier: Classifier,
-        side: Side,
+        train: SplitTensors,
         settings: Model,
         preprocessing: Preprocessing,
         size_hiding: Tensor,
         bf16: bool,
         cuda_graph: bool,
     ) -> None:
-        self.classifier, self.side, self.settings = classifier, side, settings
+        self.classifier, self.train, self.settings = classifier, train, settings
         self.preprocessing, self.bf16 = preprocessing, bf16
-        self.device = device = side.images.device
+        self.device = device = train.images.device
         if device.type == "cpu":
             keep_freed_memory()
         self.size_hiding = size_hiding.to(device)
-        self.rows = torch.zeros(min(settings.batch_size, len(side.labels)), device=device).long()
+        self.rows = torch.zeros(min(settings.batch_size, len(train.labels)), device=device).long()
         self.loss_sum = torch.zeros((), device=device)
         factors = {
             "backbone": 1.0,
@@ -78,12 +79,12 @@ class Step:
             self.run()
         self.steps_taken += 1
 
-    def rounding(self) -> torch.autocast:
+    def autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, self.bf16, cache_enabled=False)
 
     def run(self) -> None:
-        side, settings = self.side, self.settings
-        images, labels = side.images[self.rows].float(), side.labels[self.rows]
+        train, settings = self.train, self.settings
+        images, labels = train.images[self.rows].float(), train.labels[self.rows]
         if settings.augment == "ground":
             images = augment.keep_ground_scale(images, self.preprocessing)
         elif settings.augment == "paper":
@@ -92,10 +93,10 @@ class Step:
         shown = torch.rand(len(labels), device=self.device) >= self.size_hiding[labels]
         # Every process draws the whole batch's augmentation, so that their number changes nothing.
         own = slice(self.rank, None, self.processes)
-        with self.rounding():
-            logits = self.forward(images[own], (side.sizes[self.rows] * shown[:, None])[own])
+        with self.autocast():
+            logits = self.forward(images[own], (train.sizes[self.rows] * shown[:, None])[own])
         gamma = settings.focal_gamma if settings.loss == "focal" else 0.0
-        loss = focal_loss(logits, labels[own], side.weights[self.rows][own], gamma)
+        loss = focal_loss(logits, labels[own], train.weights[self.rows][own], gamma)
         self.optimiser.zero_grad()
         loss.backward()
         self.optimiser.step()

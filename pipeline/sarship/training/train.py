@@ -2,12 +2,18 @@
 
 import logging
 import shutil
+from functools import partial
+from pathlib import Path
 
+from sarship.dataset.columns import as_stored
+from sarship.files.atomic import remove
+from sarship.files.cache import fill
 from sarship.hashing import files_hash
 from sarship.layout import Project
 from sarship.settings.schema import Params
 from sarship.training.plan import Plan, plan_training
-from sarship.training.record import CHECKPOINT, RECORD, SEEN, SEEN_COLUMNS, SKIPPED, TrainingRecord
+from sarship.training.record import RECORD, SEEN, SEEN_COLUMNS, SKIPPED, TrainingRecord
+from sarship.versions import STAGE_VERSIONS
 from sarship_models.errors import SarshipError
 from sarship_models.manifest import FILE
 
@@ -17,8 +23,7 @@ log = logging.getLogger(__name__)
 def train(project: Project, params: Params, task: str, model: str) -> None:
     plan, out = plan_training(project, params, task, model), project.model(task, model)
     shutil.rmtree(out, ignore_errors=True)
-    for stale in set(plan.folder.parent.glob("*")) - {plan.folder}:
-        shutil.rmtree(stale)
+    plan.cache.prune()
     if plan.skipped:
         log.info("%s/%s: %s", task, model, plan.skipped)
         out.mkdir(parents=True)
@@ -26,38 +31,43 @@ def train(project: Project, params: Params, task: str, model: str) -> None:
         return
     if plan.needs_training:
         try:
-            _carry_out(plan, project, params)
+            fill(plan.folder, partial(_train_into, plan, project, params))
         except SarshipError as error:
             raise SarshipError(
                 str(error).replace("`network.", f"`models.{model}.network.")
             ) from error
     else:
-        log.info("%s/%s: its own chips and settings are unchanged, so it stands.", task, model)
-    shutil.copytree(plan.folder, out, ignore=shutil.ignore_patterns("checkpoint.*"))
+        log.info(
+            "%s/%s: its own chips and settings are unchanged, so it is not trained again.",
+            task,
+            model,
+        )
+    shutil.copytree(plan.folder, out)
+    remove(plan.checkpoint.parent)
 
 
-def _carry_out(plan: Plan, project: Project, params: Params) -> None:
+def _train_into(plan: Plan, project: Project, params: Params, folder: Path) -> None:
     # Imported late: a pair that is skipped or unchanged never needs torch.
     from sarship.training.device import choose_device, process_count
     from sarship.training.fit import fit
     from sarship.training.processes import in_processes
 
-    folder, task, compute = plan.folder, params.tasks[plan.task], params.compute
-    batch_size = min(plan.settings.batch_size, (plan.chips["side"] == "train").sum())
+    task, compute = params.tasks[plan.task], params.compute
+    batch_size = min(plan.settings.batch_size, (plan.chips["split"] == "train").sum())
     fitted = in_processes(
         process_count(compute, batch_size),
         choose_device(compute).type == "cuda",
         fit,
-        *(plan.chips, project.store, task, plan.settings, compute, folder / CHECKPOINT),
+        *(plan.chips, project.store, task, plan.settings, compute, plan.checkpoint),
         title := f"{plan.task}/{plan.model}",
     )
     fitted.classifier.save(folder)
     fitted.predictor.save(folder)
     if plan.settings.serve == "fast":
-        from sarship.training.fast_form import write_fast_form
+        from sarship.training.export import export_model
 
-        write_fast_form(fitted.predictor, plan.chips, project.store, folder, title)
-    plan.chips[SEEN_COLUMNS].to_parquet(folder / SEEN, index=False)
+        export_model(fitted.predictor, plan.chips, project.store, folder, title)
+    as_stored(plan.chips[SEEN_COLUMNS]).to_parquet(folder / SEEN, index=False)
     record = TrainingRecord(
         task_name=plan.task,
         task=task,
@@ -68,15 +78,10 @@ def _carry_out(plan: Plan, project: Project, params: Params) -> None:
         recipe_hash=plan.recipe_hash,
         pretrained_hash=plan.pretrained_hash,
         precision=compute.precision,
-        fingerprint=files_hash(
-            [folder / FILE, *set(folder.glob("*.safetensors")) - {folder / CHECKPOINT}]
-        ),
+        stage_version=STAGE_VERSIONS["train"],
+        fingerprint=files_hash([folder / FILE, *folder.glob("*.safetensors")]),
         parameters=fitted.parameters,
         kept_epoch=fitted.progress.kept_epoch,
         curves=fitted.progress.curves,
     )
-    # The record marks the model as finished, so it comes last and at once.
-    partial = folder / "checkpoint.record"
-    partial.write_text(record.model_dump_json(indent=2), "utf-8")
-    partial.replace(folder / RECORD)
-    (folder / CHECKPOINT).unlink()
+    (folder / RECORD).write_text(record.model_dump_json(indent=2), "utf-8")

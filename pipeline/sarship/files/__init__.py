@@ -1,0 +1,1 @@
+"""File access: folders, archives, images, S3, atomic writes and the per-item cache."""

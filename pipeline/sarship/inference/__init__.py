@@ -1,0 +1,1 @@
+"""Classifies chips and whole scenes with a stored model."""

@@ -1,0 +1,1 @@
+"""Runs dvc.yaml through DVC, and tells DVC what each stage's result depends on."""

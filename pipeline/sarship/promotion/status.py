@@ -1,0 +1,48 @@
+"""reports/verdicts.json: the status of each task when the last run ended."""
+
+import json
+
+from pydantic import BaseModel, TypeAdapter
+
+from sarship.layout import Project
+
+
+class TaskStatus(BaseModel):
+    name: str  # in the registry
+    champion: int | None
+    version: int  # of the run's challenger
+    model: str
+    verdict: str
+    status: str  # which a person may have changed since the verdict
+    reason: str
+    is_new: bool
+
+    def sentence(self) -> str:
+        who = f"version {self.version} ({self.model})"
+        if self.is_new:
+            text = f"{who} was {self.verdict}. {self.reason}"
+        else:
+            text = f"nothing new to judge; the status of {who} is: {self.status}."
+            text += f" {self.reason}" if self.status == "refused" else ""
+        if self.status == "held":
+            text += f" Approve it with `sarship registry approve {self.name}`."
+        return text
+
+
+_STATUSES = TypeAdapter(dict[str, TaskStatus])
+
+
+def write_statuses(project: Project, statuses: dict[str, TaskStatus]) -> None:
+    project.reports.mkdir(exist_ok=True)
+    (project.reports / "verdicts.json").write_bytes(_STATUSES.dump_json(statuses, indent=2))
+    write_champions(project, {each.name: each.champion for each in statuses.values()})
+
+
+def write_champions(project: Project, champions: dict[str, int | None]) -> None:
+    """The file changes only when a champion does, so that later stages can depend on it."""
+    text = json.dumps(champions, indent=2, sort_keys=True)
+    (project.root / "outputs/champions.json").write_text(text)
+
+
+def read_statuses(project: Project) -> dict[str, TaskStatus]:
+    return _STATUSES.validate_json((project.reports / "verdicts.json").read_bytes())

@@ -1,0 +1,1 @@
+"""The chip store, and how chips get into it."""

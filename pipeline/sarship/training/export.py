@@ -1,0 +1,157 @@
+"""Exports a network to OpenVINO, in the fastest precision that answers as it does in torch.
+
+The test split is never read.
+"""
+
+import logging
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import redirect_stdout
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor, nn
+
+from sarship.dataset.columns import class_numbers, sizes_m
+from sarship.scores import mean_macro_f1
+from sarship.store.chips import read_chips
+from sarship_models.chip import Chip
+from sarship_models.classifier import Classifier
+from sarship_models.export import EXPORT_FILE, GRAPH, Export
+from sarship_models.graph import Graph, has_bf16, openvino
+from sarship_models.predictor import Predictor
+from sarship_models.size_encoder import encode_sizes
+
+log = logging.getLogger(__name__)
+MAX_DISAGREEMENT = 0.01
+MAX_MACRO_F1_LOSS = 0.003
+# A backbone that sees fewer pixels takes about a millisecond anyway, as sarnet does.
+MIN_QUANTISED_PX = 128
+SMALL_BATCH = 16
+CHECKED_CHIPS = 1000
+CALIBRATION_CHIPS = 64
+# In int8 these save little time, and make most of the error.
+FLOAT_LAYERS = [r".*\.(front_ends|stem|stages\.0|swins\.\w+\.0|reduction|fusion|head)\b.*"]
+FLOAT_OPERATIONS = [
+    "ScaledDotProductAttention",
+    "GroupConvolution",
+    "Multiply",
+    "Add",
+    "Interpolate",
+]
+MIRRORS = ((), (0,), (1,), (0, 1))
+
+
+class Answering(nn.Module):
+    def __init__(self, classifier: Classifier) -> None:
+        super().__init__()
+        self.classifier = classifier
+
+    def forward(self, images: Tensor, sizes: Tensor) -> tuple[Tensor, Tensor]:
+        return self.classifier.answer(images, sizes)
+
+
+def export_model(
+    exact: Predictor, chips: pd.DataFrame, store: Path, folder: Path, title: str
+) -> None:
+    """Tries int8, then bf16, then fp32. If none will do, the model stays with torch."""
+    checked, labels = _checked_chips(exact, chips[chips["split"] == "validation"], store)
+    reference = _answers(exact, checked)
+    for export in _exports(exact, chips[chips["split"] == "train"], store, folder):
+        answers = _answers(replace(exact, engine=Graph(folder, export)), checked)
+        differ = int((answers.argmax(axis=2) != reference.argmax(axis=2)).sum(axis=1).max())
+        export.answers, export.agreement = len(checked), 1 - differ / len(checked)
+        export.macro_f1_loss = mean_macro_f1(labels, reference) - mean_macro_f1(labels, answers)
+        # One more is counted against int8 and bf16, so that few chips cannot pass them by luck.
+        counted = differ + (export.int8 or export.floats != "f32")
+        if counted <= MAX_DISAGREEMENT * len(checked) and export.macro_f1_loss <= MAX_MACRO_F1_LOSS:
+            (folder / EXPORT_FILE).write_text(export.model_dump_json(indent=2), "utf-8")
+            return
+        log.info("%s: not served as %s.", title, export)
+    for file in folder.glob("graph.*"):
+        file.unlink()
+
+
+def _checked_chips(
+    exact: Predictor, validation: pd.DataFrame, store: Path
+) -> tuple[list[Chip], np.ndarray]:
+    """Mirrored too, where they are few."""
+    labels = class_numbers(validation, exact.manifest.classes)
+    pairs = zip(read_chips(store, validation.head(CHECKED_CHIPS)), labels, strict=False)
+    usable = [(chip, label) for chip, label in pairs if not exact.manifest.refusal(chip)]
+    usable = [(_mirrored(c, axes), label) for axes in MIRRORS for c, label in usable][
+        :CHECKED_CHIPS
+    ]
+    return [chip for chip, _ in usable], np.array([label for _, label in usable])
+
+
+def _mirrored(chip: Chip, axes: tuple[int, ...]) -> Chip:
+    co_pol, cross_pol = (
+        b if b is None else np.flip(b, axes) for b in (chip.co_pol, chip.cross_pol)
+    )
+    return replace(chip, co_pol=co_pol, cross_pol=cross_pol)
+
+
+def _answers(predictor: Predictor, chips: list[Chip]) -> np.ndarray:
+    prediction = predictor.predict(chips)
+    return np.stack([prediction.with_size, prediction.without_size])
+
+
+def _exports(exact: Predictor, train: pd.DataFrame, store: Path, folder: Path) -> Iterator[Export]:
+    """Each export, with its graph in the folder."""
+    some, classifier = train.head(CALIBRATION_CHIPS), Classifier.load(folder)
+    images = exact.manifest.preprocessing(read_chips(store, some))
+    sizes = encode_sizes(sizes_m(some), exact.size_encoder, exact.manifest.size_width)
+    inputs = list(zip(images[:, None], sizes[:, None], strict=True))
+    is_large = (exact.manifest.network.resized_px or 0) >= MIN_QUANTISED_PX
+    try:
+        graph = to_graph(classifier, *inputs[0], any_batch=not is_large)
+    except Exception as error:  # tracing and converting each raise their own
+        log.warning("OpenVINO cannot take this network, so torch will serve it: %.200s", error)
+        return
+    if is_large:
+        save_graph(to_int8(graph, inputs), folder)
+        yield Export(int8=True, floats="bf16" if has_bf16() else "f32")
+    save_graph(graph, folder)
+    if is_large and has_bf16():
+        export = Export(int8=False, floats="bf16")
+        errors = (
+            Graph(folder, export).infer(images, sizes)[1] - exact.engine.infer(images, sizes)[1]
+        )
+        # The most that bf16 moved one class against another.
+        export.close_call = float(np.ptp(errors, axis=2).max())
+        yield export
+    yield Export(int8=False, floats="f32", batch=1 if is_large else SMALL_BATCH)
+
+
+def save_graph(graph: Any, folder: Path) -> None:
+    openvino.save_model(graph, folder / GRAPH, compress_to_fp16=False)
+
+
+def to_graph(classifier: Classifier, image: np.ndarray, size: np.ndarray, any_batch: bool) -> Any:
+    example = torch.from_numpy(image), torch.from_numpy(size)
+    with torch.no_grad(), warnings.catch_warnings(action="ignore"):
+        traced = torch.jit.trace(Answering(classifier).eval(), example, check_trace=False)
+        shapes = [[-1 if any_batch else 1, *each.shape[1:]] for each in example]
+        return openvino.convert_model(traced, input=list(map(openvino.PartialShape, shapes)))
+
+
+def to_int8(graph: Any, inputs: list[tuple[np.ndarray, np.ndarray]]) -> Any:
+    logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)
+    import nncf
+
+    nncf.disable_logging()
+    # Its progress bars would go to standard output.
+    with redirect_stdout(sys.stderr):
+        return nncf.quantize(
+            graph,
+            nncf.Dataset(inputs),
+            subset_size=len(inputs),
+            model_type=nncf.ModelType.TRANSFORMER,
+            ignored_scope=nncf.Scope(patterns=FLOAT_LAYERS, types=FLOAT_OPERATIONS, validate=False),
+        )
