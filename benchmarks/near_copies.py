@@ -119,12 +119,12 @@ def ssdd_ships(path):
 
 def simulated(count):
     rng = np.random.default_rng(0)
-    fleet, chips = make_ships(rng, 2000, SENTINEL1_SHARES), []
+    ships, chips = make_ships(rng, 2000, SENTINEL1_SHARES), []
     for i in range(count):
         if i % 100 == 99:
             chips.append(replace(chips[-1], co_pol=shifted(chips[-1].co_pol, rng)))
         else:
-            ship = fleet[rng.integers(len(fleet))]
+            ship = ships[rng.integers(len(ships))]
             band = image_ship(rng, ship, rng.uniform(0, 7), 48, (10, 10), 21, (-16, -24.5))[0]
             chips.append(Chip(band, None, "calibrated", (10, 10)))
     return chips

@@ -11,6 +11,7 @@ from sarship.layout import Project
 LONGEST = (
     "test_up_to_date.py",
     "test_manual.py",
+    "test_upgrade.py",
     "test_real_data.py",
     "test_run.py",
     "test_dag.py",

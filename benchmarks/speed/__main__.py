@@ -16,7 +16,7 @@ GROUPS = {
     "prediction": networks.prediction,
     "predict": commands.predict,
     "ingest": commands.ingest,
-    "night": commands.night,
+    "new-data": commands.new_data,
     "ais": commands.ais,
     "scan": commands.scan,
     "start": commands.start,

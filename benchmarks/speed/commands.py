@@ -105,7 +105,7 @@ def ingest(scratch, large):
         yield Row(f"ingest, {count:,} chips", "unzip, then rasterio", theirs, ours, "3")
 
 
-def night(scratch, large):
+def new_data(scratch, large):
     for count in (15_000, 150_000)[: 1 + large]:
         project = three_class_project(scratch / str(count), "quick", count)
         theirs, memory_gb = python(*DATA_STAGES, folder=project.root)

@@ -24,7 +24,7 @@ from sarship_models.classifier import Classifier
 from sarship_models.export import Export
 from sarship_models.graph import Graph, has_bf16, openvino
 from sarship_models.manifest import Manifest
-from sarship_models.networks.options import Dimensions
+from sarship_models.networks.dimensions import Dimensions
 from sarship_models.ood import OodDetector
 from sarship_models.predictor import Predictor
 from speed import Row, median_seconds
@@ -107,10 +107,10 @@ def eager_seconds(name, batch, device="cpu"):
 def prediction(scratch, large):
     for name, title in TITLES.items():
         exact, exports = _our_exports(name, scratch / name)
-        exports = _plain_exports(name, scratch / f"{name}.onnx")
+        rivals = _plain_exports(name, scratch / f"{name}.onnx")
         for count, many in ((1, "one chip"), (8, "batches")):
             eager = eager_seconds(name, count)
-            rival, best = min(exports(count), key=lambda each: each[1])
+            rival, best = min(rivals(count), key=lambda each: each[1])
             for export, predictor in exports.items():
                 work, ours = f"CPU, {title} as {export}, {many}", _our_seconds(predictor, count)
                 yield Row(work, "eager", eager, ours, "5")

@@ -53,7 +53,10 @@ def _speckle(flat: np.ndarray, sea: np.ndarray, side: int) -> np.ndarray:
 
 
 def _hulls(flat: np.ndarray, side: int) -> np.ndarray:
-    """At each level, the area, axes and tilt of the blob at the centre, and how many there are."""
+    """At each level, the area, axes and tilt of the blob at the centre, and how many there are.
+
+    These are scikit-image's region properties, computed for a whole batch at once.
+    """
     down, across = _distances(side)
     smooth = _blur(side) @ flat.reshape(-1, side, side) @ _blur(side).T
     bright = (smooth[:, None] > np.array(LEVELS, "f4")[:, None, None]).reshape(-1, side, side)

@@ -13,7 +13,7 @@ import pytest
 from helpers import call
 from pyais import encode_dict
 
-from sarship.ais import files, partition
+from sarship.ais import files, partitions
 from sarship.ais.partitions import cleaned_batches, temporary_partitions
 from sarship.ais.statistics import read_statistics
 from sarship_models.errors import SarshipError
@@ -116,7 +116,7 @@ def test_every_packing_gives_the_same_row(tmp_path, name, pack):
 def test_not_available_is_missing_and_every_row_is_accounted_for(tmp_path, monkeypatch):
     monkeypatch.setattr(files, "BLOCK_BYTES", 200)
     monkeypatch.setattr("sarship.ais.files.HEAD_BYTES", 128)
-    monkeypatch.setattr(partition, "KEYS_IN_MEMORY", 2)
+    monkeypatch.setattr(partitions, "KEYS_IN_MEMORY", 2)
     rows = [
         "211000001,2024-04-03T10:30:00,1,2,102.3,360,511,,0,0,0",
         "211000002,2024-04-03T10:30:00,1,2,0,-49.6,400,,,,",
@@ -263,9 +263,9 @@ def test_decodes_agree_with_gpsd(real_data, log, key):
     ours = table[["mmsi", "lat", "lon", "sog_kn", "cog_deg", "heading_deg"]].to_numpy()
     np.testing.assert_allclose(ours, expected, rtol=0, atol=5e-5)
 
-    with temporary_partitions([folder / log]) as partitions:
+    with temporary_partitions([folder / log]) as cleaned:
         ships = (
-            partition.ships(partitions)
+            partitions.ships(cleaned)
             .to_pandas()
             .set_index("mmsi")
             .fillna({"length_m": 0, "width_m": 0, "ship_type_code": 0})

@@ -111,7 +111,7 @@ def test_a_list_carries_a_split_to_another_project(tmp_path):
     assert splits(ours) == splits(theirs)
 
     leaky = pd.read_csv(tmp_path / "list.csv")
-    leaky.loc[leaky.query("split == 'train'").duplicated("ship").idxmax(), "split"] = "test"
+    leaky.loc[leaky.query("side == 'train'").duplicated("ship").idxmax(), "side"] = "test"
     leaky.to_csv(tmp_path / "list.csv", index=False)
     with pytest.raises(SarshipError, match="The split leaks"):
         call(theirs, "split", "import", "sentinel1", tmp_path / "list.csv")

@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from scipy import ndimage
+from skimage.measure import label, regionprops
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
 from sarship_models import shape
@@ -58,7 +60,7 @@ def test_the_hull_is_measured_and_its_neighbour_only_counted():
     assert (down, across) == pytest.approx((long, narrow))
 
 
-@pytest.mark.parametrize("split", [8, 33, 64])
+@pytest.mark.parametrize("side", [8, 33, 64])
 def test_a_chip_measures_the_same_in_any_batch(side):
     images = np.random.default_rng(0).normal(size=(70, 2, side, side)).astype(np.float32)
     images[1, 1], images[2] = np.nan, 5
@@ -73,3 +75,24 @@ def test_size_alone_on_opensarship(real_data):
 
     three, six = sizes(real_data / "opensarship1-metadata/metadata.csv")
     assert three > 0.915 and six > 0.75
+
+
+def region_measures(image):
+    """What scikit-image says of the blob nearest the centre, at each level."""
+    smooth, nearness = ndimage.gaussian_filter(image, 0.8), shape._nearness(64).reshape(64, 64)
+    for level in shape.LEVELS:
+        blobs = regionprops(label(smooth > level), nearness)
+        hull = max(blobs, key=lambda blob: blob.image_intensity.sum())
+        # A pixel is a unit square, which adds 1/12 to each variance.
+        long, narrow = np.add(hull.inertia_tensor_eigvals, 1 / 12)
+        across, down = np.diag(hull.inertia_tensor) + 1 / 12
+        tilt = abs(hull.inertia_tensor[0, 1]) / np.sqrt(down * across)
+        yield *np.log([1 + hull.area, narrow, long, down, across]), tilt, np.log1p(len(blobs))
+
+
+def test_hulls_measure_as_scikit_images_region_properties_do():
+    rng = np.random.default_rng(0)
+    images = ndimage.gaussian_filter(rng.normal(size=(20, 64, 64)), (0, 3, 2)).astype("f4")
+    images *= 1.5 / images.max(axis=(1, 2), keepdims=True)
+    expected = [np.ravel(list(region_measures(image))) for image in images]
+    np.testing.assert_allclose(shape._hulls(images.reshape(20, -1), 64), expected, atol=1e-4)

@@ -65,7 +65,7 @@ def test_a_better_model_is_promoted_and_a_rollback_sticks(improvable):
     # Trained again to slightly other weights, as a GPU would.
     shutil.rmtree(improvable.state)
     update_params(improvable.params, {"compute": {"precision": "bf16"}})
-    assert run_stages(improvable)["sentinel1"].place == "rolled back"
+    assert run_stages(improvable)["sentinel1"].status == "rolled back"
     history = [("promoted", 1), ("promoted", 2), ("rolled back", 1)]
     assert state(improvable) == ({"champion": 1, "challenger": 2}, 2, history)
     call(improvable, "registry", "history", "--out", "history.csv")

@@ -3,6 +3,7 @@
 PYTHONPATH=tests python tests/stored/make.py tests/stored/format-2.tar.xz
 """
 
+import re
 import sqlite3
 import sys
 import tarfile
@@ -11,14 +12,13 @@ from contextlib import closing
 from pathlib import Path
 
 import rasterio
-from helpers import LFPF, SARNET, TASK, call, make_project, run_stages, write_chips
+from helpers import LFPF, SARNET, TASK, call, make_project, shell, write_chips
 
 from sarship.sample.imaging import as_tiff, stretch
 from sarship.settings.file import update_params
-from sarship.training import ensemble
 
-KEPT = "params.yaml dvc.yaml data.dvc .dvc/config .dvcignore .gitignore dags splits data"
-KEPT += " mlflow.db mlartifacts outputs/store outputs/models answers"
+# Caches, and whatever names this machine.
+LEFT_OUT = re.compile(r"__pycache__|^\./(\.sarship|\.dvc/tmp|\.git/(hooks|logs)|reports)")
 TINY_VIT = {"embed_dim": 6, "depth": 1, "num_heads": 1, "img_size": 32}
 DPSS = {"family": "dpss", "backbone": "vit_tiny_patch16_224", "backbone_args": TINY_VIT}
 SWIN = {
@@ -36,11 +36,10 @@ MODELS = {
 def without_owner(member):
     member.uid = member.gid = 0
     member.uname = member.gname = ""
-    return None if "__pycache__" in member.name else member
+    return None if LEFT_OUT.search(member.name) else member
 
 
 def main(target):
-    ensemble.TREES["max_leaf_nodes"] = 4
     with tempfile.TemporaryDirectory() as scratch:
         task = TASK | {"radiometry": "stretched"}
         project = make_project(Path(scratch).resolve(), 0, MODELS, {"sentinel1": task})
@@ -49,15 +48,15 @@ def main(target):
                 pixels = stretch(image.read(1))[None, 6:-6, 6:-6]
             path.write_bytes(as_tiff(pixels))  # marked as simulated
         update_params(project.params, {"split": {"test_share": 0.4, "min_train_ships": 2}})
-        run_stages(project)
+        shell(project.root, "sarship", "run")
         assert "champion" in call(project, "registry", "list")
         for name in MODELS:
             folder = project.model("sentinel1", name).relative_to(project.root)
             call(project, "predict", "data", "--model", folder, "--out", f"answers/{name}.csv")
+        call(project, "registry", "history", "--out", "answers/history.csv")
         moved(project.root)
         with tarfile.open(target, "w:xz") as archive:
-            for name in KEPT.split():
-                archive.add(project.root / name, name, filter=without_owner)
+            archive.add(project.root, ".", filter=without_owner)
 
 
 def moved(root):

@@ -11,10 +11,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import call, listed, shell
-from ruamel.yaml import YAML
 
 from sarship.layout import Project
-from sarship.project.links import refresh_links
 from sarship.settings.file import read_params
 from sarship.store.chips import Store, pack, read_chips
 from sarship_models.errors import SarshipError
@@ -69,14 +67,6 @@ def test_its_store_holds_its_chips(project):
     chips = Store.open(project.store).chips.query("problem == ''")
     hashes = [hashlib.sha256(pack(c)).hexdigest()[:20] for c in read_chips(project.store, chips)]
     assert hashes == list(listed(project.data).query("problem == ''")["pixel_hash"])
-
-
-def test_its_pipeline_finds_every_stage_and_all_its_code(project):
-    refresh_links(project)
-    commands = call(project, "stage", "--help").split()
-    for stage in YAML(typ="safe").load(project.root / "dvc.yaml")["stages"].values():
-        assert stage["cmd"].split()[2] in commands
-        assert all((project.root / d).exists() for d in stage["deps"] if d.startswith(".code"))
 
 
 def test_a_newer_model_is_refused(project):

@@ -7,7 +7,7 @@ import torch
 from helpers import CNN, LFPF, SARNET, TASK, call, make_project, read_in_browser, run_data_stages
 
 from sarship.dataset.split import read_split, used
-from sarship.project import pipeline
+from sarship.pipeline import runner
 from sarship.settings.file import read_params
 from sarship.study import conduct
 from sarship.study.design import STUDIES
@@ -22,7 +22,7 @@ def project(tmp_path, monkeypatch):
     """Its data stages have run, so that DVC need not."""
     project = make_project(tmp_path, 120, MODELS, {"opensarship-3": TASK})
     run_data_stages(project)
-    monkeypatch.setattr(pipeline, "reproduce", lambda *_: None)
+    monkeypatch.setattr(runner, "reproduce", lambda *_: None)
     return project
 
 
@@ -50,7 +50,7 @@ def test_papers_stops_resumes_and_reports(project, monkeypatch, caplog):
     assert len(logged(project, "study-papers")) == 16 + 1
 
     for trial in done:
-        chips = used(read_split(trial.place.split("opensarship-3")))
+        chips = used(read_split(trial.work.split("opensarship-3")))
         leaks = (chips.groupby("ship")["split"].nunique() > 1).any()
         assert leaks == (trial.row.split.by == "chip")
     folder = project.study("papers")

@@ -1,5 +1,8 @@
+import platform
+
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 import torch
 import torch.nn.functional as F
@@ -7,6 +10,7 @@ from helpers import CNN, LFPF, SARNET
 from steps import SHAPE, make_step
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from sarship.memory import reusing_freed_memory
 from sarship.settings.schema import Compute
 from sarship.training import augment
 from sarship.training.data import size_hiding
@@ -115,3 +119,14 @@ def test_the_temperature_undoes_overconfidence():
     logits = rng.normal(size=(3000, 3))
     labels = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
     assert temperature(4 * logits, labels) == pytest.approx(4, rel=0.1)
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="tunes glibc")
+def test_memory_that_training_reuses_is_returned_after_it():
+    def resident_mb():
+        return psutil.Process().memory_info().rss / 2**20
+
+    with reusing_freed_memory():
+        torch.ones(100 * 2**20)
+        held_mb = resident_mb()
+    assert resident_mb() < held_mb - 300

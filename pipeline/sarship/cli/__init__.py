@@ -10,7 +10,7 @@ import typer
 
 from sarship.cli import ais, chips, project, registry, scan, service, split, stage, study
 from sarship.cli.parts import missing_part
-from sarship.memory import collect_seldom, keep_freed_memory
+from sarship.memory import collect_seldom
 from sarship_models.errors import SarshipError, Unavailable
 
 app = typer.Typer(
@@ -63,7 +63,6 @@ def options(
 
 def main() -> None:
     collect_seldom()
-    keep_freed_memory()
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     log = logging.getLogger("sarship")
     log.addHandler(logging.StreamHandler())

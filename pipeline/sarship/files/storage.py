@@ -26,7 +26,8 @@ class Storage:
     def __init__(self, address: str | Path) -> None:
         self.address, self.is_local = str(address), not str(address).startswith("s3://")
         self._fs = fsspec.filesystem("file" if self.is_local else "s3", use_listings_cache=False)
-        self._root = self._fs.unstrip_protocol(self.address).partition("://")[2].rstrip("/")
+        root = Path(address).resolve() if self.is_local else self.address.removeprefix("s3://")
+        self._root = str(root).rstrip("/")
 
     def list(self, under: str = "") -> dict[str, Item]:
         """The file of this name, or the files in this folder."""

@@ -59,9 +59,11 @@ def _difference(name: str, own: str, new: str) -> str:
     )
 
 
-def upgrade_from_dag(project: Project, name: str) -> str:
-    """For a DAG file of the first release, as Airflow reads it. Gives what Airflow should show."""
-    return _update_copies(project).get(name, f"{name} was upgraded. Airflow will read it again.")
+def upgrade_dag_file(project: Project, name: str) -> None:
+    """For a DAG file of the first release, as Airflow reads it. An edited one cannot run."""
+    message = _update_copies(project).get(name)
+    if message or name not in MANAGED:
+        raise SarshipError(message or f"{name} must import `sarship.dags`. See docs/operate.md.")
 
 
 def finish_run_of_first_release(project: Project) -> None:

@@ -77,9 +77,10 @@ def _past_outputs(
 
 def _objects(database: Any, store: Storage) -> Iterator[tuple[str, tuple[str, Item]]]:
     """Each of a DVC cache's or remote's hashes, with its file."""
+    folder = database.fs.normpath(database.path)
     for name, item in store.list().items():
         with suppress(ValueError):  # the file is no object
-            yield database.path_to_oid(f"{database.path}/{name}"), (name, item)
+            yield database.path_to_oid(f"{folder}/{name}"), (name, item)
 
 
 def _old(what: str, where: Storage, under: str, before: float) -> Removal:

@@ -5,6 +5,7 @@ import time
 
 import torch
 
+from sarship.memory import reusing_freed_memory
 from sarship.settings.schema import Compute, Model, Task
 from sarship.study.trials import Trial
 from sarship.training.data import SplitTensors
@@ -34,6 +35,7 @@ def estimate_seconds(trials: list[Trial]) -> float:
     return total
 
 
+@reusing_freed_memory()
 def seconds_a_step(task: Task, model: Model, compute: Compute, steps: int = 3) -> float:
     device, shape, count = choose_device(compute), preprocessing_for(task, model), model.batch_size
     classifier = Classifier(model.network.untrained(), 2, shape.size_px, 1)

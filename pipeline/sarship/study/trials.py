@@ -39,7 +39,7 @@ class Result(BaseModel):
 class Trial:
     row: Row
     seed: int
-    place: Project
+    work: Project
     params: Params
     plan: Plan
     key: str  # of the data, the settings and the stages' versions
@@ -67,22 +67,22 @@ def prepare_trial(project: Project, params: Params, row: Row, seed: int, store: 
         }
     )
     settings = params.model_dump_json(include={"tasks", "split", "models"})
-    place = Project(store.parent / short_hash(settings, row.left_out))
+    work = Project(store.parent / short_hash(settings, row.left_out))
     matched = pd.read_parquet(project.matched / f"{row.data}.parquet")
     matched = with_class_cap(matched[in_scope(matched, row.task)], row.task)
     left_out = (matched["task_class"] == row.left_out) & (matched["set_aside"] == "")
     matched.loc[left_out, "set_aside"] = LEFT_OUT
-    write_table(matched, place.matched / f"{row.data}.parquet")
-    if not place.store.is_symlink():
-        place.store.symlink_to(Path("../..", store.name))
-    split_task(place, row.data, params.split)
+    write_table(matched, work.matched / f"{row.data}.parquet")
+    if not work.store.is_symlink():
+        work.store.symlink_to(Path("../..", store.name))
+    split_task(work, row.data, params.split)
 
-    table = read_split(place.split(row.data))
+    table = read_split(work.split(row.data))
     # Training makes its own splits' sizes wrong. The paper's test sizes are as wrong.
     test = with_wrong_sizes(table.query("split == 'test'"), row.model.wrong_size, seed)
     table.loc[test.index, ["length_m", "width_m"]] = test[["length_m", "width_m"]]
-    write_table(table, place.split(row.data) / "chips.parquet")
-    plan = plan_training(place, params, row.data, MODEL)
+    write_table(table, work.split(row.data) / "chips.parquet")
+    plan = plan_training(work, params, row.data, MODEL)
     key = short_hash(
         plan.folder.name, STAGE_VERSIONS["evaluate"], test[LEARNT_FROM].to_csv(index=False)
     )
@@ -93,30 +93,30 @@ def prepare_trial(project: Project, params: Params, row: Row, seed: int, store: 
     return Trial(
         row,
         seed,
-        place,
+        work,
         params,
         plan,
         key,
         chips,
         skipped,
-        project.study_results / f"{place.root.name}.json",
+        project.study_results / f"{work.root.name}.json",
     )
 
 
 def run_trial(trial: Trial) -> dict[str, float]:
     """Only the scores are kept, since one LFPF-MFN takes a gigabyte."""
-    place, task = trial.place, trial.row.data
-    train(place, trial.params, task, MODEL)
+    work, task = trial.work, trial.row.data
+    train(work, trial.params, task, MODEL)
     scores = _open_set_scores(trial) if trial.row.left_out else _test_scores(trial)
     write_text(trial.result, Result(key=trial.key, scores=scores).model_dump_json())
-    for folder in (place.state, place.model(task, MODEL)):
+    for folder in (work.state, work.model(task, MODEL)):
         shutil.rmtree(folder)
     return scores
 
 
 def _test_scores(trial: Trial) -> dict[str, float]:
-    evaluate(trial.place, trial.params, trial.row.data)
-    metrics = read_metrics(trial.place.evaluation(trial.row.data))
+    evaluate(trial.work, trial.params, trial.row.data)
+    metrics = read_metrics(trial.work.evaluation(trial.row.data))
     own = metrics[MODEL]
     scores = {name: own["with_ais"][name] for name in ("accuracy", "macro_f1", "weighted_f1")}
     scores["accuracy_without_ais"] = own["without_ais"]["accuracy"]
@@ -126,11 +126,11 @@ def _test_scores(trial: Trial) -> dict[str, float]:
 
 
 def _open_set_scores(trial: Trial) -> dict[str, float]:
-    place, task = trial.place, trial.row.data
-    predictor = Predictor.load(place.model(task, MODEL))
-    test = read_split(place.split(task)).query("split == 'test' and set_aside in ('', @LEFT_OUT)")
-    test = test[[not predictor.manifest.refusal(chip) for chip in read_chips(place.store, test)]]
-    prediction, new = predictor.predict(read_chips(place.store, test)), test["set_aside"] != ""
+    work, task = trial.work, trial.row.data
+    predictor = Predictor.load(work.model(task, MODEL))
+    test = read_split(work.split(task)).query("split == 'test' and set_aside in ('', @LEFT_OUT)")
+    test = test[[not predictor.manifest.refusal(chip) for chip in read_chips(work.store, test)]]
+    prediction, new = predictor.predict(read_chips(work.store, test)), test["set_aside"] != ""
     return {
         "auroc_low_confidence": roc_auc_score(new, -prediction.with_size.max(axis=1)),
         "auroc_unfamiliar": roc_auc_score(new, prediction.ood_score),

@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.progress import track
 from torch import Tensor
 
+from sarship.memory import reusing_freed_memory
 from sarship.scores import mean_macro_f1
 from sarship.training.checkpoint import Progress, load_checkpoint, save_checkpoint
 from sarship.training.data import SplitTensors
@@ -21,6 +22,7 @@ log = logging.getLogger(__name__)
 SECONDS_BETWEEN_LINES = 5
 
 
+@reusing_freed_memory()
 def run_epochs(step: Step, validation: SplitTensors, checkpoint: Path, title: str) -> Progress:
     """Train, going on from `checkpoint` if it exists. Leaves the kept epoch's weights loaded."""
     classifier, settings = step.classifier, step.settings

@@ -8,7 +8,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from sarship.memory import keep_freed_memory
 from sarship.settings.schema import Model
 from sarship.training import augment
 from sarship.training.data import SplitTensors
@@ -42,8 +41,6 @@ class Step:
         self.classifier, self.train, self.settings = classifier, train, settings
         self.preprocessing, self.bf16 = preprocessing, bf16
         self.device = device = train.images.device
-        if device.type == "cpu":
-            keep_freed_memory()
         self.size_hiding = size_hiding.to(device)
         self.rows = torch.zeros(min(settings.batch_size, len(train.labels)), device=device).long()
         self.loss_sum = torch.zeros((), device=device)
