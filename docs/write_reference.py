@@ -26,16 +26,17 @@ SECTIONS = {
 }
 PARAMS = """# params.yaml
 
-The project's only configuration. An unknown key is an error. Task, model and class names hold
-lower-case letters, digits, `-` and `_`. Addresses and secrets come from the environment, under
-each tool's own names, such as `MLFLOW_TRACKING_URI`.
+`params.yaml` is a project's only configuration, and an unknown key in it is an error. The names of
+tasks, models and classes may hold lower-case letters, digits, `-` and `_`. Addresses and secrets
+come from the environment, under each tool's own names, such as `MLFLOW_TRACKING_URI`.
 
-A default applies where a key is left out; the presets set others.
+A default applies where a key is left out. The [presets](models.md#presets) set other values.
 """
 COMMANDS = """# Commands
 
-A table is printed unless `--out` names a file. What is missing is empty, times are ISO 8601 in UTC,
-and messages go to standard error. A command that fails exits with a status other than 0.
+A command prints its table, unless `--out` names a file. A missing value is an empty cell, and times
+are ISO 8601 in UTC. Messages go to standard error, and a command that fails exits with a status
+other than 0. `sarship --version` prints the installed version.
 """
 
 

@@ -14,7 +14,7 @@ from helpers import ROOT, call, shell
 
 from sarship.git import git
 from sarship.layout import Project
-from sarship.project.templates import MANAGED, is_unedited, template_text
+from sarship.project.templates import MANAGED, checksum, is_unedited, template_text
 from sarship_models.errors import SarshipError
 
 NIGHTLY = "dags/sarship_nightly.py"
@@ -107,7 +107,8 @@ def test_airflows_database_and_studies_leave_the_cache(project):
 
 @pytest.mark.parametrize("name", MANAGED)
 def test_the_next_version_will_know_todays_copies(name):
-    assert is_unedited(template_text(name)), "Add its checksum to template_checksums.txt."
+    text = template_text(name)
+    assert is_unedited(text), f"Add `{checksum(text)}  {name}` to template_checksums.txt."
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("dags/*.py")), ids=lambda path: path.name)
