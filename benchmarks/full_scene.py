@@ -104,9 +104,9 @@ def build(
 def score(planted: pd.DataFrame, found: pd.DataFrame) -> dict[str, float]:
     ships, seen = planted[["row", "col"]].to_numpy(), found[["row", "col"]].to_numpy()
     away_px, nearest = KDTree(seen).query(ships)
-    hit = away_px <= np.maximum(8, planted["split"] / 6)
+    hit = away_px <= np.maximum(8, planted["side"] / 6)
     from_ship_px, ship = KDTree(ships).query(seen, p=np.inf)
-    in_a_chip = from_ship_px <= planted["split"].to_numpy()[ship] / 2 + 2
+    in_a_chip = from_ship_px <= planted["side"].to_numpy()[ship] / 2 + 2
     error_m = (found["length_m"].to_numpy()[nearest] - planted["length_m"])[hit].dropna()
     over_50_m = planted["length_m"] > 50
     return {
