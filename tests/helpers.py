@@ -192,6 +192,34 @@ def listed(*paths):
         return join_ais(store.chips, store.ais)
 
 
+def scan(folder, *arguments):
+    call(folder, "scan", *arguments, "--out", "found.parquet")
+    return pd.read_parquet(folder / "found.parquet")
+
+
+def ocean(ships, seed=0, shape=(1300, 700)):
+    """Sigma0 of both polarisations, with ships as (row, column, rows, columns)."""
+    bands = (
+        np.random.default_rng(seed).gamma(4.4, 1 / 4.4, (2, *shape))
+        * np.array([0.03, 0.003])[:, None, None]
+    )
+    for row, col, rows, cols in ships:
+        bands[:, row - rows // 2 : row + rows // 2 + 1, col - cols // 2 : col + cols // 2 + 1] *= (
+            200
+        )
+    return bands.astype(np.float32)
+
+
+def read_ais(*paths):
+    """The cleaned rows, and the first file's statistics."""
+    from sarship.ais.partitions import cleaned_batches, temporary_partitions
+    from sarship.ais.statistics import read_statistics
+
+    with temporary_partitions(list(paths)) as partitions:
+        batches = [batch.to_pandas() for batch in cleaned_batches(partitions)]
+        return pd.concat(batches, ignore_index=True), read_statistics(partitions[0])
+
+
 @contextlib.contextmanager
 def serving(arguments, health, folder, env=None):
     """An MLflow server on a free loopback port. Gives its address."""

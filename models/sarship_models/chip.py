@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, cast, get_args
 
 import numpy as np
 
 from sarship_models.errors import SarshipError
+from sarship_models.noise import ThermalNoise, noise_in
 
 Radiometry = Literal["calibrated", "stretched", "uncalibrated"]
 RADIOMETRIES: dict[str, str] = {
@@ -29,6 +30,7 @@ class Chip:
     pixel_m: tuple[float, float]
     length_m: float = math.nan
     width_m: float = math.nan
+    thermal_noise: ThermalNoise = ""
 
     @property
     def bands(self) -> list[np.ndarray]:
@@ -40,8 +42,14 @@ def make_chip(
     cross_pol: np.ndarray | None,
     pixel_m: tuple[float, float],
     units: str | None = None,
+    thermal_noise: str = "",
 ) -> Chip:
-    """Convert bands in any of `UNITS` to the one form that their radiometry is kept in."""
+    """Convert bands in any of `UNITS` to the one form that their radiometry is kept in.
+
+    Unless `thermal_noise` says whether that is kept or removed, the pixels are asked.
+    """
+    if (stated := thermal_noise.casefold()) not in get_args(ThermalNoise):
+        raise SarshipError(f"Unknown thermal_noise {thermal_noise!r}. Use kept or removed.")
     bands = [band for band in (co_pol, cross_pol) if band is not None]
     if not bands or any(band.ndim != 2 or band.size == 0 for band in bands):
         raise SarshipError("A chip needs at least one polarisation, as rows of pixels.")
@@ -54,12 +62,10 @@ def make_chip(
         raise SarshipError(f"Pixel spacing {pixel_m[0]:g} m is impossible. Give it in metres.")
     pixels = np.stack(bands)
     pixels, radiometry = _convert(pixels, (units or guess_units(pixels)).casefold())
-    return Chip(
-        None if co_pol is None else pixels[0],
-        None if cross_pol is None else pixels[-1],
-        radiometry,
-        pixel_m,
-    )
+    co_pol = None if co_pol is None else pixels[0]
+    cross_pol = None if cross_pol is None else pixels[-1]
+    noise = (stated or noise_in(co_pol, cross_pol)) if radiometry == "calibrated" else ""
+    return Chip(co_pol, cross_pol, radiometry, pixel_m, thermal_noise=cast(ThermalNoise, noise))
 
 
 def guess_units(pixels: np.ndarray) -> str:

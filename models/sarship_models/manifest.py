@@ -9,6 +9,7 @@ from pydantic_core import from_json
 from sarship_models.chip import RADIOMETRIES, Chip, has_data
 from sarship_models.errors import SarshipError, check_format, reading_model
 from sarship_models.networks.options import NetworkOptions
+from sarship_models.noise import ThermalNoise
 from sarship_models.preprocessing import Preprocessing
 
 FORMAT = 1
@@ -30,6 +31,7 @@ class Manifest(BaseModel):
     size_width: int
     uses_size: bool
     temperatures: tuple[float, float]  # with the AIS size, and without
+    thermal_noise: ThermalNoise = ""  # of the training chips; blank if they had both, or show none
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest":
@@ -49,6 +51,13 @@ class Manifest(BaseModel):
                 f"The chip holds {RADIOMETRIES[chip.radiometry]} and the model was trained on "
                 f"{RADIOMETRIES[own]}; neither can be recovered exactly from the other. "
                 "Supply chips like the model's, or train a task on these."
+            )
+        if {chip.thermal_noise, self.thermal_noise} == {"kept", "removed"}:
+            return (
+                f"The chip's thermal noise is {chip.thermal_noise}, and in the model's training "
+                f"chips it was {self.thermal_noise}, so its answer would often be wrong. Supply "
+                "chips like the model's, or train a task with "
+                f"`thermal_noise: {chip.thermal_noise}`."
             )
         bands = [getattr(chip, name) for name in self.preprocessing.polarisations]
         if not any(b is not None and has_data(b, own).any() for b in bands):

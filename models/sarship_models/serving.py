@@ -1,8 +1,8 @@
 """The MLflow pyfunc loader. MLflow imports this module; it does not import MLflow.
 
 A request has one row for each chip: `co_pol` and `cross_pol` as rows of pixels, and
-optionally `units`, `pixel_m`, `pixel_across_m`, `length_m` and `width_m`. A chip that
-cannot be classified gets no answer, and the cause under `problem`.
+optionally `units`, `pixel_m`, `pixel_across_m`, `length_m`, `width_m` and `thermal_noise`. A chip
+that cannot be classified gets no answer, and the cause under `problem`.
 """
 
 import math
@@ -18,7 +18,16 @@ from sarship_models.errors import SarshipError
 from sarship_models.predictor import Predictor
 from sarship_models.visibility import NO_SHIP, shows_a_ship
 
-COLUMNS = ("co_pol", "cross_pol", "units", "pixel_m", "pixel_across_m", "length_m", "width_m")
+COLUMNS = (
+    "co_pol",
+    "cross_pol",
+    "units",
+    "pixel_m",
+    "pixel_across_m",
+    "length_m",
+    "width_m",
+    "thermal_noise",
+)
 UNITS_AS_KEPT = {"calibrated": "sigma0", "stretched": "8bit", "uncalibrated": "dn"}
 DEFAULT_PIXEL_M = {"sentinel1": 10.0}
 
@@ -50,6 +59,7 @@ class ServedModel:
             _band(given.get("cross_pol")),
             (float(pixel_m), float(given.get("pixel_across_m", pixel_m))),
             str(given.get("units", "")),
+            str(given.get("thermal_noise", "")),
         )
         if refusal := self.predictor.manifest.refusal(chip):
             raise SarshipError(refusal)
@@ -78,6 +88,7 @@ def as_request(chips: list[Chip]) -> pd.DataFrame:
             *chip.pixel_m,
             chip.length_m,
             chip.width_m,
+            chip.thermal_noise,
         )
         for chip in chips
     ]

@@ -4,6 +4,7 @@ import numpy as np
 
 EQUATOR_M = 6_378_137.0
 ECCENTRICITY_2 = 6.69437999014e-3  # WGS 84
+M_S_PER_KNOT = 1852 / 3600
 
 
 def to_xyz(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Where things lie in a project. The paths under outputs/ are the ones that dvc.yaml declares."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,6 +8,8 @@ from sarship_models.errors import SarshipError
 
 CHIP_FOLDERS = ("opensarship", "fusar", "chips")
 DATA_FOLDERS = (*CHIP_FOLDERS, "scenes", "ais")
+# Tables directly under data/. The inbox stores later ones as corrections~2.csv, and so on.
+DATA_TABLE = re.compile(r"(corrections|vessels)(?:~(\d+))?\.(?:csv|xlsx)")
 # Where a stored model's own files lie inside an MLflow model.
 MODEL_FILES = "data/model"
 
@@ -39,6 +42,13 @@ class Project:
     @property
     def data(self) -> Path:
         return self.root / "data"
+
+    def tables(self, kind: str) -> list[Path]:
+        """The tables of `corrections` or `vessels`, the oldest first."""
+        names = [
+            path.name for path in self.data.glob(f"{kind}*") if DATA_TABLE.fullmatch(path.name)
+        ]
+        return [self.data / name for name in sorted(names, key=lambda n: (table_number(n), n))]
 
     @property
     def state(self) -> Path:
@@ -126,6 +136,10 @@ class Project:
 
     def evaluation(self, task: str) -> Path:
         return self.root / "outputs/evaluation" / task
+
+
+def table_number(name: str) -> int:
+    return int(Path(name).stem.partition("~")[2] or 1)
 
 
 def registered_name(task: str, simulated: bool) -> str:

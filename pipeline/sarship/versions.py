@@ -5,17 +5,17 @@ the nightly decision and the gate then all redo that stage's work.
 """
 
 STAGE_VERSIONS = {
-    "inventory": 1,
-    "ais": 2,
-    "detect": 2,
-    "associate": 2,
-    "ingest": 2,
-    "validate": 2,
-    "match": 2,
+    "inventory": 2,
+    "ais": 3,
+    "detect": 3,
+    "associate": 3,
+    "ingest": 3,
+    "validate": 3,
+    "match": 3,
     "split": 2,
     "report": 2,
-    "train": 2,
+    "train": 3,
     "evaluate": 2,
-    "promote": 2,
-    "scan": 2,
+    "promote": 3,
+    "scan": 3,
 }

@@ -117,7 +117,8 @@ def test_silence_is_dark_only_where_ais_was_heard(match):
         "no_coverage",
     ]
     timeless = [{key: value for key, value in r.items() if key != "time"} for r in busy]
-    assert match([place(4500, 4500)], timeless)["status"].item() == "no_coverage"
+    with pytest.raises(SarshipError, match="no position with a time"):
+        match([place(4500, 4500)], timeless)
 
 
 def test_detections_in_other_units_are_refused(match):

@@ -10,12 +10,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from helpers import call
+from helpers import call, read_ais
 from pyais import encode_dict
 
 from sarship.ais import files, partitions
-from sarship.ais.partitions import cleaned_batches, temporary_partitions
-from sarship.ais.statistics import read_statistics
+from sarship.ais.partitions import temporary_partitions
 from sarship_models.errors import SarshipError
 
 COLUMNS = "mmsi time lat lon sog_kn cog_deg heading_deg length_m width_m ship_type"
@@ -69,14 +68,6 @@ LAYOUTS = {
 }
 
 
-def read(*paths):
-    with temporary_partitions(list(paths)) as partitions:
-        table = pd.concat(
-            [batch.to_pandas() for batch in cleaned_batches(partitions)], ignore_index=True
-        )
-        return table, read_statistics(partitions[0])
-
-
 def saved(tmp_path, content, name="ais"):
     (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
     return tmp_path / name
@@ -91,7 +82,7 @@ def zipped(content):
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_every_layout_gives_the_same_row(tmp_path, layout):
-    table, _ = read(saved(tmp_path, LAYOUTS[layout]))
+    table, _ = read_ais(saved(tmp_path, LAYOUTS[layout]))
     assert table[COLUMNS.split()].to_numpy().tolist() == [SHIP]
 
 
@@ -109,7 +100,7 @@ def test_every_layout_gives_the_same_row(tmp_path, layout):
     ],
 )
 def test_every_packing_gives_the_same_row(tmp_path, name, pack):
-    table, _ = read(saved(tmp_path, pack(NOAA.encode()), name))
+    table, _ = read_ais(saved(tmp_path, pack(NOAA.encode()), name))
     assert table[COLUMNS.split()].to_numpy().tolist() == [SHIP]
 
 
@@ -132,7 +123,7 @@ def test_not_available_is_missing_and_every_row_is_accounted_for(tmp_path, monke
         "211000001,2024-04-03T10:30:00,1,2,102.3,360,511,,0,0,0",
     ]
     content = "\n".join([NOAA.splitlines()[0], *rows]).encode(errors="surrogateescape")
-    table, stats = read(saved(tmp_path, content))
+    table, stats = read_ais(saved(tmp_path, content))
     assert table[["sog_kn", "cog_deg", "heading_deg", "length_m"]].fillna(
         -1
     ).to_numpy().tolist() == [
@@ -209,18 +200,20 @@ def test_sizes_join_across_files_and_geojson_is_lon_lat(tmp_path):
 def test_every_real_file_is_read_and_its_lines_add_up(real_data):
     for path in sorted(real_data.glob("ais/*/*")):
         if path.suffix != ".chk":
-            table, stats = read(path)
+            table, stats = read_ais(path)
             lines = [line for line in path.read_text(errors="replace").splitlines() if line.strip()]
             header = path.suffix == ".csv" and "2015" not in path.name
             expected = (
                 sum(max(1, line.count("!AIVDM") * (line[0] != "#")) for line in lines) - header
             )
-            assert (path.name, stats.error, sum(stats.rows.values())) == (path.name, "", expected)
+            assert (path.name, sum(stats.rows.values())) == (path.name, expected)
+            # That one has a single whole message, which is no ship's.
+            assert bool(stats.error) == (path.name == "spire-test.nmea"), stats.error
             assert len(table) == stats.rows.get("ship position", 0)
 
 
 def test_real_negative_courses_come_out_near_the_heading(real_data):
-    table, _ = read(real_data / "ais/noaa/NYHarbor_2020_06_30_first6000.csv")
+    table, _ = read_ais(real_data / "ais/noaa/NYHarbor_2020_06_30_first6000.csv")
     moving = table.query("sog_kn > 5 and cog_deg > 205").dropna(subset="heading_deg")
     assert len(moving) > 100
     assert np.median(np.abs((moving["cog_deg"] - moving["heading_deg"] + 180) % 360 - 180)) < 5
@@ -259,7 +252,7 @@ def test_decodes_agree_with_gpsd(real_data, log, key):
                     *(v if v < top else np.nan for v, top in motion),
                 ]
             )
-    table, _ = read(folder / log)
+    table, _ = read_ais(folder / log)
     ours = table[["mmsi", "lat", "lon", "sog_kn", "cog_deg", "heading_deg"]].to_numpy()
     np.testing.assert_allclose(ours, expected, rtol=0, atol=5e-5)
 

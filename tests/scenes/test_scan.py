@@ -1,11 +1,12 @@
 import json
 import logging
+import re
 import zipfile
 
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import call, editing, read_in_browser, tiff
+from helpers import call, editing, ocean, read_in_browser, scan, tiff
 from pyproj import Transformer
 from rasterio.control import GroundControlPoint
 from rasterio.transform import from_origin
@@ -26,24 +27,6 @@ def sample(tmp_path_factory):
     return next(folder.glob("scenes/*")), next(folder.glob("ais/*"))
 
 
-def scan(folder, *arguments):
-    call(folder, "scan", *arguments, "--out", "found.parquet")
-    return pd.read_parquet(folder / "found.parquet")
-
-
-def ocean(ships, seed=0, shape=(1300, 700)):
-    """Sigma0 of both polarisations, with ships as (row, column, rows, columns)."""
-    bands = (
-        np.random.default_rng(seed).gamma(4.4, 1 / 4.4, (2, *shape))
-        * np.array([0.03, 0.003])[:, None, None]
-    )
-    for row, col, rows, cols in ships:
-        bands[:, row - rows // 2 : row + rows // 2 + 1, col - cols // 2 : col + cols // 2 + 1] *= (
-            200
-        )
-    return bands.astype(np.float32)
-
-
 def test_zip_folder_and_aws_layout_agree(sample, tmp_path, caplog):
     with caplog.at_level(logging.INFO, "sarship"):
         zipped = scan(tmp_path, sample[0], "--ais", sample[1])
@@ -58,7 +41,7 @@ def test_zip_folder_and_aws_layout_agree(sample, tmp_path, caplog):
     product = next(tmp_path.glob("*.SAFE"))
     assert scan(tmp_path, product, "--ais", sample[1]).equals(zipped)
     for file in list(product.rglob("*.*")):
-        file.rename(file.with_name(file.name.replace("s1a-iw-grd", "iw").replace("-simulated", "")))
+        file.rename(file.with_name(re.sub(r"s1a-iw-grd(-v.)[^.]*", r"iw\1", file.name)))
     assert scan(tmp_path, product / "measurement/iw-vh.tiff", "--ais", sample[1]).equals(zipped)
     (product / "annotation/calibration/calibration-iw-vh.xml").unlink()
     with pytest.raises(SarshipError, match=r"lacks annotation/calibration.*vh"):
@@ -161,18 +144,10 @@ def test_what_stands_still_over_three_dates_is_no_dark_ship(tmp_path):
 
 
 def test_ghosts_are_faint_and_one_ambiguity_away_along_the_flight():
-    places_m = np.array(
-        [[10_000, 0], [15_050, 30], [4950, 0], [15_000, 900], [12_000, 0], [5000, 60]]
-    )
-    peak_db = np.array([40, 15, 18, 15, 15, 35])
-    assert list(ghosts(places_m, peak_db, np.full(6, 5000.0))) == [
-        False,
-        True,
-        True,
-        False,
-        False,
-        False,
-    ]
+    along_m = [10_000, 15_050, 4950, 15_000, 12_000, 5000]
+    xyz = np.c_[along_m, [0, 30, 0, 200, 0, 60], np.zeros(6)]
+    peak_db, offsets = np.array([40, 15, 18, 15, 15, 35]), np.tile([[[5000.0, 0, 0]]], (6, 1, 1))
+    assert list(np.flatnonzero(ghosts(xyz, peak_db, offsets))) == [1, 2]
 
 
 def test_an_empty_sea_and_a_damaged_file(tmp_path):

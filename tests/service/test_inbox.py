@@ -4,10 +4,12 @@ import time
 import pytest
 from helpers import make_project, webhook
 
+from sarship.dataset.corrections import read_corrections
+from sarship.dataset.vessels import read_register
 from sarship.git import git
 from sarship.service.inbox import as_files, take_in
 from sarship.service.webhook import notify, notify_of_quiet_feeds
-from sarship.settings.file import update_params
+from sarship.settings.file import read_params, update_params
 from sarship_models.errors import SarshipError
 
 
@@ -134,3 +136,18 @@ def test_a_quiet_feed_is_told_once_and_again_if_the_webhook_was_down(project, mo
         "text": "Nothing has arrived in ais/ for 80 hours.",
     }
     assert len(messages) == 2 and "<" not in messages[1]["text"]
+
+
+def test_corrections_and_vessels_are_added_to_and_a_bad_table_is_left(project, caplog):
+    for kind in ("Reefer", "Bulk Carrier"):
+        deliver(project, vessels_csv=f"mmsi,type\n211000001,{kind}\n21100000{len(kind) % 10},Tug")
+        assert take_in(project) == ["vessels.csv"]
+    assert read_register(project) == {211000001: "Bulk Carrier", 211000006: "Tug", 211000002: "Tug"}
+
+    for label in ("tanker", "exclude", "exclude", "crago"):
+        deliver(project, **{"Corrections (1)_csv": f"mmsi,label\n211000001,{label}"})
+        take_in(project)
+    corrections = read_corrections(project, read_params(project.params).tasks)
+    assert [each.label for each in corrections] == ["tanker", "exclude"]
+    assert list(held(project.root / "inbox")) == ["Corrections (1).csv"]
+    assert "unknown label 'crago'" in caplog.text

@@ -74,7 +74,7 @@ def test_web_mercators_metres_are_halved_at_60_degrees(tmp_path):
 def test_spacing_comes_from_the_table_then_the_image(tmp_path):
     placed = tiff(VV, crs="EPSG:32752", transform=from_origin(5e5, 9e6, 40, 40))
     table = "vv,label,pixel_m\nsub/b.tif,x,\nsub/b.tif,x,20\nsub/a_vv.tif,x,\n"
-    assert list(folder(tmp_path, table, b=placed)["row_m"]) == [40, 20, 10]
+    assert list(folder(tmp_path, table, b=placed).query("problem == ''")["row_m"]) == [40, 20, 10]
 
 
 @pytest.mark.parametrize(

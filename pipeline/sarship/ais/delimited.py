@@ -8,7 +8,8 @@ import polars as pl
 import pyarrow as pa
 from pyarrow import csv
 
-from sarship.ais.columns import DANISH, KNOWN, NOT_NUMBERS, chosen_columns
+from sarship.ais.batch import Batch
+from sarship.ais.providers import DANISH_HEADER, IDENTITIES, KNOWN, NOT_NUMBERS, Layout
 from sarship.ais.statistics import IngestStatistics
 from sarship.tables.reading import BLANKS, find_header
 from sarship_models.errors import SarshipError
@@ -21,20 +22,22 @@ NULLS = [form for blank in BLANKS for form in {blank, blank.upper(), blank.title
 
 def read_delimited(
     head: list[str], blocks: Iterator[bytes], stats: IngestStatistics
-) -> Iterator[pl.DataFrame]:
+) -> Iterator[Batch]:
     """`blocks` are whole lines of UTF-8, and `head` is the first of those lines again."""
     if danish := HEADERLESS_DANISH.match(head[0]):
         start, separator = -1, danish[1]
-        keys = (DANISH.split() + [""] * 30)[: head[0].count(separator) + 1]
+        keys = (DANISH_HEADER.split() + [""] * 30)[: head[0].count(separator) + 1]
     else:
         stats.is_ais = False
-        start, separator, keys = find_header(head, KNOWN, ["mmsi"], stats.file)
+        start, separator, keys = find_header(head, KNOWN, IDENTITIES, stats.file)
         stats.is_ais = True
-    places = {place: column for column, place in chosen_columns(keys).items()}
+    layout = Layout.of(keys)
+    places = {keys.index(key): column for column, key in layout.keys.items()}
     names = [places.get(i, str(i)) for i in range(len(keys))]
     as_text = dict.fromkeys(places.values(), pa.string())
     as_numbers = as_text | {column: pa.float64() for column in as_text.keys() - NOT_NUMBERS}
-    as_numbers["mmsi"] = pa.int64()
+    if "mmsi" in as_numbers:
+        as_numbers["mmsi"] = pa.int64()
 
     skipped = len("".join(head[: start + 1]).encode())
     ending, ragged = b"", list[str]()
@@ -52,7 +55,8 @@ def read_delimited(
         if ragged := [line for line in ragged if line.strip(f' \t\x1a"{separator}')]:
             stats.count(UNREADABLE, len(ragged))
             stats.examples.setdefault(UNREADABLE, f"{ragged[0]!r} does not have {len(keys)} cells")
-        yield pl.DataFrame(table).filter(~pl.all_horizontal(pl.all().is_null()))
+        rows = pl.DataFrame(table).filter(~pl.all_horizontal(pl.all().is_null()))
+        yield Batch(rows, layout.provider)
     if ragged and _ends_within_a_row(ending.decode(errors="replace"), separator, len(keys)):
         raise SarshipError(f"{stats.file} is cut off in the middle of a row. Copy it again.")
 

@@ -9,12 +9,12 @@ import polars as pl
 
 from sarship.ais.partitions import positions
 from sarship.ais.statistics import KEPT, IngestStatistics
+from sarship.tables.cells import date_in_name
 
 MAX_LOST_SHARE = 0.2
 LOST = ("unreadable line", "unreadable time", "unreadable MMSI")
 DAY = pd.Timedelta(days=1)
 MARGIN_DEG = 1.0
-DATE_IN_NAME = re.compile(r"(?<!\d)(20\d\d)[-_]?(0[1-9]|1[0-2])(?:[-_]?([0-3]\d))?(?!\d)")
 
 
 @dataclass(frozen=True)
@@ -63,12 +63,12 @@ def _damage(stats: IngestStatistics) -> str:
 def _span(stats: IngestStatistics) -> tuple[pd.Timestamp, pd.Timestamp] | None:
     """What was read, and the day or month in the file's name, or else as much again each way."""
     read = [pd.Timestamp(time) for time in (stats.first, stats.last) if time]
-    date = DATE_IN_NAME.search(Path(stats.file).name)
+    date = date_in_name(stats.file)
     start = date and pd.to_datetime(
-        f"{date[1]}-{date[2]}-{date[3] or '01'}", utc=True, errors="coerce"
+        f"{date[0]}-{date[1]}-{date[2] or 1}", utc=True, errors="coerce"
     )
     if date and isinstance(start, pd.Timestamp):
-        times = [*read, start, start + (DAY if date[3] else pd.DateOffset(months=1))]
+        times = [*read, start, start + (DAY if date[2] else pd.DateOffset(months=1))]
         return min(times), max(times)
     if not read:
         return None

@@ -1,31 +1,20 @@
-"""Reads NMEA logs. pyais decodes each message; this finds its sentences and its time.
-
-A time comes from a tag block's `c:`, a `$PGHP` line before, or an epoch after the checksum.
-"""
+"""Reads NMEA logs. pyais decodes each message; this finds its sentences and its time."""
 
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 import polars as pl
 from pyais.exceptions import AISBaseException
 from pyais.messages import AISSentence
 
-from sarship.ais.statistics import IngestStatistics
-from sarship.tables.cells import parse_time
+from sarship.ais.batch import Batch
+from sarship.ais.json_records import records_on_line, time_of_record
+from sarship.ais.log_times import GpsClock, announced_time, gps_time, time_on_line
+from sarship.ais.statistics import OTHER_MESSAGE, IngestStatistics
 
 SENTENCE = re.compile(r"![A-Z-]{2}VD[MO],[^*!]*\*[0-9A-Fa-f]{2}")
-TAG_TIME = re.compile(r"[\\,]c:(\d{10}|\d{13})\b")
-TRAILING_TIME = re.compile(r"[,;\s](\d{10}|\d{13})(\.\d+)?\s*(?=,|$)")
-# Whatever follows the clock may be a zone, so it is read with it: +0200, UTC+2 or CEST.
-ZONE = r"(?: ?[AP]M)?(?: ?[A-Z]{1,5}\b)?(?: ?[+-]\d\d?(?::?\d\d)?(?![\d.]))?"
-LEADING_TIME = re.compile(
-    rf"\W?(\d{{10}}(?:\.\d+)?|\d{{13}}|\d{{4}}-\d\d-\d\d[T ][\d:.]{{8,}}{ZONE})(?:\W|$)"
-)
-LOG_LEVEL = re.compile(r" (INFO|DEBUG|TRACE|WARN|AIS|NMEA|RX|UDP|TCP)$")
-GATEHOUSE_TIME = re.compile(r"\$PGHP,1((?:,\d+){7}),")
 SOURCE = re.compile(r"[\\,](?:g:\d+-\d+-|\dG\d:)(\d+)")
 # The fewest bits that hold every field that is read. Other messages tell nothing of a ship.
 LEAST_BITS = {1: 137, 2: 137, 3: 137, 4: 134, 5: 270, 18: 133, 19: 301, 21: 270, 24: 160, 27: 94}
@@ -51,15 +40,15 @@ BATCH = 100_000
 Parts = list[tuple[AISSentence, datetime | None]]
 
 
-def read_nmea(lines: Iterable[str], stats: IngestStatistics) -> Iterator[pl.DataFrame]:
+def read_nmea(lines: Iterable[str], stats: IngestStatistics) -> Iterator[Batch]:
     rows = []
     for message, time in _messages(lines, stats):
         if fields := _decode(message, stats):
             rows.append((*fields, time))
         if len(rows) == BATCH:
-            yield pl.DataFrame(rows, SCHEMA, orient="row")
+            yield Batch(pl.DataFrame(rows, SCHEMA, orient="row"), is_log=True)
             rows = []
-    yield pl.DataFrame(rows, SCHEMA, orient="row")
+    yield Batch(pl.DataFrame(rows, SCHEMA, orient="row"), is_log=True)
 
 
 def _messages(
@@ -87,26 +76,20 @@ def _messages(
 def _sentences(
     lines: Iterable[str], stats: IngestStatistics
 ) -> Iterator[tuple[AISSentence, datetime | None, str | None]]:
-    announced = None  # by the line before, for the next sentence only
-    for line in filter(str.strip, lines):
+    announced, clock = None, GpsClock()
+    for line, recorded in _without_json(filter(str.strip, lines), stats):
         found = list(SENTENCE.finditer(line))
         if not found or line.startswith("#"):
-            if stamp := _announced_time(line):
-                announced = stamp
+            announced = announced_time(line) or announced
+            if fix := gps_time(line):
+                clock.set(fix)
             stats.count("unreadable line" if "VDM," in line and line[0] != "#" else "not AIS")
             continue
         for match, start in zip(found, [0, *(each.end() for each in found)], strict=False):
             before, after = line[start : match.start()], line[match.end() :]
-            stamp, announced = announced, None
-            for own in (
-                TRAILING_TIME.search(after),
-                LEADING_TIME.match(before),
-                TAG_TIME.search(before),
-            ):
-                try:
-                    stamp = parse_time(LOG_LEVEL.sub("", own[1])) if own else stamp
-                except ValueError as error:
-                    stats.examples.setdefault("unreadable time", f"{own and own[1]!r} {error}")
+            fix = clock.next_message()
+            stamp = recorded or time_on_line(before, after, stats) or announced or fix
+            announced = None
             try:
                 sentence = AISSentence(match[0].encode())
             except AISBaseException:
@@ -118,25 +101,32 @@ def _sentences(
                 stats.count("bad checksum")
 
 
-def _announced_time(line: str) -> datetime | None:
-    with suppress(ValueError, OverflowError):
-        if gatehouse := GATEHOUSE_TIME.search(line):
-            year, month, day, hour, minute, second, milli = map(int, gatehouse[1][1:].split(","))
-            return datetime(year, month, day, hour, minute, second, milli * 1000, UTC)
-        if line.strip().endswith("\\") and (tag := TAG_TIME.search(line)):
-            return parse_time(tag[1])
-    return None
+def _without_json(
+    lines: Iterable[str], stats: IngestStatistics
+) -> Iterator[tuple[str, datetime | None]]:
+    """Each line, or for a JSON record that holds sentences, those with the record's time."""
+    for line in lines:
+        if "{" not in line or not (found := records_on_line(line)):
+            yield line, None
+            continue
+        before, records = found
+        for record in records:
+            texts = [value for value in record.values() if SENTENCE.search(str(value))]
+            if texts:
+                yield texts[0], time_of_record(record, stats) or time_on_line(before, "", stats)
+            else:
+                stats.count("not AIS")
 
 
 def _decode(message: AISSentence, stats: IngestStatistics) -> list[Any] | None:
     if message.payload and message.ais_id not in LEAST_BITS:
-        stats.count("other kind of message")
+        stats.count(OTHER_MESSAGE)
         return None
     try:
         if message.payload and len(message.bv) >= LEAST_BITS[message.ais_id]:
             decoded = message.decode()
             if getattr(decoded, "virtual_aid", False):  # nothing floats there
-                stats.count("other kind of message")
+                stats.count(OTHER_MESSAGE)
                 return None
             fields = [getattr(decoded, field, None) for field in FIELDS]
             # Read from the bits, since pyais turns the codes that it has no name for into others.

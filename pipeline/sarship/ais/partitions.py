@@ -11,22 +11,32 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
-from sarship.ais.cleaning import SCHEMA, STATIC, clean
+from sarship.ais.cleaning import SCHEMA, STATIC, Cleaner
 from sarship.ais.discovery import ais_files_at
-from sarship.ais.files import read_rows
-from sarship.ais.statistics import KEPT, REPEAT, IngestStatistics, read_statistics, write_statistics
-from sarship.ais.values import Parser
+from sarship.ais.files import read_batches
+from sarship.ais.statistics import (
+    KEPT,
+    NO_POSITION,
+    NOT_A_SHIP,
+    REPEAT,
+    STATIC_ONLY,
+    IngestStatistics,
+    read_statistics,
+    write_statistics,
+)
 from sarship.files.tree import Tree
-from sarship.mmsi import is_placeholder
+from sarship.mmsi import LEAST_MMSI, is_placeholder
 from sarship_models.errors import SarshipError
 
 NO_ROWS = pl.DataFrame(schema=SCHEMA)
 NO_FACTS = NO_ROWS.select("mmsi", *STATIC, count=pl.lit(0, pl.Int64))
 KEYS_IN_MEMORY = 20_000_000
+T = TypeVar("T")
 
 
 def write_partition(tree: Tree, file: str, folder: Path) -> None:
@@ -36,10 +46,10 @@ def write_partition(tree: Tree, file: str, folder: Path) -> None:
         IngestStatistics(file=tree.path(file)),
         NO_FACTS,
     )
-    parser = Parser(cleaning)
+    cleaner = Cleaner(cleaning)
     try:
-        for number, raw in enumerate(_read_ahead(read_rows(tree, file, reading))):
-            rows, others = clean(raw, parser)
+        for number, batch in enumerate(_read_ahead(read_batches(tree, file, reading))):
+            rows, others = cleaner.clean(batch)
             if others.height:
                 others.write_parquet(folder / f"stations-{number:06d}.parquet", compression="lz4")
             facts = pl.concat([facts, _counted(rows.select("mmsi", *STATIC))])
@@ -56,10 +66,22 @@ def write_partition(tree: Tree, file: str, folder: Path) -> None:
     every = pl.concat([positions([folder]), positions([folder], "stations")])
     span = every.select(first=time.min(), last=time.max(), timeless=time.null_count())
     cleaning.first, cleaning.last, cleaning.timeless = span.collect(engine="streaming").row(0)
-    if not cleaning.error and KEPT not in cleaning.rows and not facts.height and cleaning.examples:
-        cleaning.error = cleaning.concerns()[0]
+    if not cleaning.error and cleaning.rows and KEPT not in cleaning.rows:
+        cleaning.error = _why_useless(cleaning, folder)
     _summed(facts).sort(pl.all()).write_parquet(folder / "facts.parquet")
     write_statistics(cleaning, folder)
+
+
+def _why_useless(stats: IngestStatistics, folder: Path) -> str:
+    """A file with no ship's position may still give sizes, or aids to navigation. Then ""."""
+    stations = positions([folder], "stations").filter(pl.col("mmsi") >= LEAST_MMSI)
+    has_stations = stations.head(1).collect().height > 0
+    if has_stations or (STATIC_ONLY in stats.rows and NO_POSITION not in stats.examples):
+        return ""
+    causes = [f"{stats.sentence()} None of them can be used.", *stats.concerns()[:1]]
+    if NOT_A_SHIP in stats.rows:
+        causes.append("If its MMSIs are anonymous numbers, name their column `ship_id`.")
+    return "\n".join(causes)
 
 
 def _counted(rows: pl.DataFrame) -> pl.DataFrame:
@@ -73,7 +95,7 @@ def _summed(facts: pl.DataFrame) -> pl.DataFrame:
     return facts.group_by("mmsi", *STATIC).sum()
 
 
-def _read_ahead(batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+def _read_ahead(batches: Iterator[T]) -> Iterator[T]:
     """Make the next batch while this one is used."""
     with ThreadPoolExecutor(1) as pool:
         coming = pool.submit(next, batches, None)

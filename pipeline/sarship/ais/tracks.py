@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from sarship.globe import direction, length, to_xyz
+from sarship.globe import M_S_PER_KNOT, direction, length, to_xyz
 
-M_S_PER_KNOT = 1852 / 3600
 STILL_M_S = 0.25  # below this, speed and course are the receiver's noise
 TOP_M_S = 25.0
 COARSE_M = 100.0  # a long-range message is rounded to 185 m
 NEIGHBOURS = 3
+# A step between two reports contradicts their speed if the distances differ by this factor.
+SPEED_RATIO, MIN_STEP_M, MAX_STEP_S = 1.7, 200, 900
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Tracks:
     def of(cls, reports: pd.DataFrame, epoch: pd.Timestamp) -> "Tracks":
         reports = reports.sort_values(["mmsi", "time", "lat", "lon", "sog_kn", "cog_deg"])
         tracks = cls._raw(reports.drop_duplicates(["mmsi", "time", "lat", "lon"]), epoch)
+        tracks = cls._raw(tracks._without_false_speeds(), epoch)
         tracks = cls._raw(tracks.reports[~tracks._wild()].drop_duplicates(["mmsi", "time"]), epoch)
         unknown = np.isnan(tracks.velocity[:, 0])
         tracks.velocity[unknown] = tracks._velocity_between_reports()[unknown]
@@ -56,6 +58,20 @@ class Tracks:
         own = np.arange(len(self.track))
         other = np.clip(own + step, 0, len(own) - 1)
         return other, (self.track[other] == self.track) & (other == own + step)
+
+    def _without_false_speeds(self) -> pd.DataFrame:
+        """The reports, with no speed for a ship whose positions mostly contradict it."""
+        other, same = self._neighbour(1)
+        gap_s = self.seconds[other] - self.seconds
+        moved_m = length(self.xyz[other] - self.xyz)
+        speed = self.reports["sog_kn"].to_numpy(float) * M_S_PER_KNOT
+        said_m = (speed + speed[other]) / 2 * gap_s
+        telling = same & (gap_s < MAX_STEP_S) & (moved_m < TOP_M_S * gap_s)
+        telling &= np.fmax(moved_m, said_m) > MIN_STEP_M
+        false = telling & ((said_m > SPEED_RATIO * moved_m) | (moved_m > SPEED_RATIO * said_m))
+        false_steps, steps = (np.bincount(self.track, each) for each in (false, telling))
+        is_false = (false_steps >= 2) & (false_steps > 2 / 3 * steps)
+        return self.reports.assign(sog_kn=self.reports["sog_kn"].mask(is_false[self.track]))
 
     def _wild(self) -> np.ndarray:
         """Reports that no neighbour bears out, in a track whose others bear each other out."""

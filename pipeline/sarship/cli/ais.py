@@ -3,17 +3,19 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from sarship.cli.destinations import refuse_to_replace
+from sarship.cli.options import parse_time_option
 from sarship.cli.output import PlacedOut, as_text, emit
 from sarship_models.errors import SarshipError
 
 log = logging.getLogger(__name__)
-HELP = "CSV, Parquet or NMEA; plain, gz, zip or zst; or folders of them."
+HELP = "Tables, JSON or NMEA logs, packed or plain, or folders of them."
 
 
 def ais(
@@ -35,16 +37,22 @@ def ais(
 
 
 def match(
-    detections: Annotated[Path, typer.Argument(help="A CSV or Parquet table of detections.")],
+    detections: Annotated[Path, typer.Argument(help="A table or GeoJSON of detections.")],
     paths: Annotated[list[Path], typer.Argument(metavar="AIS...", help=HELP)],
     out: PlacedOut = None,
+    time: Annotated[
+        datetime | None,
+        typer.Option(
+            parser=parse_time_option, metavar="TEXT", help="For detections that have no time."
+        ),
+    ] = None,
 ) -> None:
     """Match detections to AIS, and find the dark ones."""
     from sarship.ais.association import match_to_partitions, status_reasons
     from sarship.ais.detections import read_detections
 
     refuse_to_replace(out, [detections, *paths])
-    table = read_detections(detections)
+    table = read_detections(detections, time)
     with reading_ais(paths, whole=True) as partitions:
         matched = match_to_partitions(table, partitions)
     for reason in status_reasons(matched):
@@ -61,12 +69,12 @@ def reading_ais(paths: list[Path], whole: bool = False) -> Iterator[list[Path]]:
     Matching needs it whole: the ships of a lost file would pass for dark.
     """
     from sarship.ais.partitions import temporary_partitions
-    from sarship.ais.statistics import read_statistics
+    from sarship.ais.statistics import read_statistics, why_unusable
 
     with temporary_partitions(paths) as partitions:
         all_stats = [read_statistics(partition) for partition in partitions]
-        errors = "\n".join(stats.error for stats in all_stats if stats.error)
-        if errors and (whole or all(each.error and not each.first for each in all_stats)):
+        errors = "\n".join(why_unusable(all_stats, needs_times=whole))
+        if errors and (whole or not any(each.first or each.timeless for each in all_stats)):
             raise SarshipError(errors)
         yield partitions
         for stats in map(read_statistics, partitions):

@@ -20,7 +20,9 @@ Paths = Annotated[
     list[Path], typer.Argument(metavar="PATH...", help="Archives, folders or images.")
 ]
 PRINTED = "chip_id scene product polarisations label mmsi length_m width_m co_pol_db cross_pol_db"
-ALSO_WRITTEN = "detailed_label name time lat lon radiometry rows cols row_m col_m simulated file"
+ALSO_WRITTEN = (
+    "detailed_label name time lat lon radiometry rows cols row_m col_m simulated file thermal_noise"
+)
 
 
 def chips(paths: Paths, out: PlacedOut = None) -> None:
@@ -66,7 +68,7 @@ def _reading(paths: list[Path]) -> Iterator[tuple["pd.DataFrame", "pd.DataFrame"
     """Bad chips are reported and passed over. A whole file lost fails, after the rest is done."""
     from sarship.quality.verdict import describe_faults
     from sarship.sources.ingest import temporary_store
-    from sarship.store.record import NO_IMAGE, UNREADABLE_FILE
+    from sarship.store.record import NOT_CHIPS, UNREADABLE_FILE
 
     with temporary_store(paths) as store:
         table = store.chips.assign(reason=store.chips["problem"])
@@ -77,6 +79,6 @@ def _reading(paths: list[Path]) -> Iterator[tuple["pd.DataFrame", "pd.DataFrame"
             log.info("%d of these chips are simulated.", simulated)
         for line in describe_faults(bad.drop(lost.index)):
             log.warning("%s", line)
-        yield table[~table["problem"].isin([UNREADABLE_FILE, NO_IMAGE])], store.ais, store.folder
+        yield table[~table["problem"].isin([UNREADABLE_FILE, *NOT_CHIPS])], store.ais, store.folder
         if len(lost):
             raise SarshipError("\n".join(lost["remedy"]))

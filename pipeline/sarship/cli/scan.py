@@ -3,12 +3,14 @@
 import logging
 import tempfile
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Literal
 
 import typer
 
 from sarship.cli.destinations import check_page, refuse_to_replace
+from sarship.cli.options import parse_time_option
 from sarship.cli.output import PlacedOut, emit
 from sarship.layout import Project
 
@@ -35,10 +37,23 @@ def scan(
         Path | None,
         typer.Option(help="Default: beside --out, or else <scene>.html here.", callback=check_page),
     ] = None,
-    time: Annotated[str | None, typer.Option(help="For a GeoTIFF whose name has no time.")] = None,
+    time: Annotated[
+        datetime | None,
+        typer.Option(
+            parser=parse_time_option, metavar="TEXT", help="For a GeoTIFF whose name has no time."
+        ),
+    ] = None,
     flight_heading: Annotated[
         float | None,
         typer.Option(min=-360, max=360, help="For a GeoTIFF: about 348 ascending, 192 descending."),
+    ] = None,
+    units: Annotated[
+        Literal["sigma0", "db", "amplitude", "dn", "8bit"] | None,
+        typer.Option(help="For a GeoTIFF. Default: from its name or its values."),
+    ] = None,
+    thermal_noise: Annotated[
+        Literal["kept", "removed"] | None,
+        typer.Option(help="For a GeoTIFF. Default: from its name or its values."),
     ] = None,
 ) -> None:
     """Detect, match and classify the ships in a whole scene."""
@@ -48,14 +63,10 @@ def scan(
     from sarship.files.atomic import write_text
     from sarship.inference.scan import scan
     from sarship.scenes.discovery import sources_at
-    from sarship.tables.cells import parse_time
+    from sarship.scenes.scene import Given
 
     refuse_to_replace(out, [model, *(ais or []), *filter(Path.is_file, scenes)])
-    given: dict[str, Any] = {} if flight_heading is None else {"flight_heading_deg": flight_heading}
-    try:
-        given |= {"start": parse_time(time)} if time else {}
-    except ValueError as error:
-        raise typer.BadParameter(f"{time!r} {error}.", param_hint="--time") from error
+    given = Given(time, flight_heading, units, thermal_noise or "")
     sources = [replace(source, given=given) for path in scenes for source in sources_at(path)]
     with tempfile.TemporaryDirectory(prefix="sarship-") as scratch:
         work, project = Project(Path(scratch)), Project.around(Path.cwd())

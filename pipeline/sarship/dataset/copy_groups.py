@@ -13,7 +13,7 @@ from scipy.cluster.hierarchy import DisjointSet
 from sarship.dataset.copy_search import linked_chips
 from sarship.dataset.identity import has_mmsi, ship_ids
 from sarship.layout import Project
-from sarship.tables.reading import file_as_text, read_table
+from sarship.tables.reading import file_content, read_table
 from sarship.tables.writing import write_table
 
 log = logging.getLogger(__name__)
@@ -98,6 +98,6 @@ def _hashes_in_use(project: Project) -> pd.Series:
 
 def _read_record(path: Path) -> pd.DataFrame:
     rows = (
-        read_table(file_as_text(path), str(path), RECORDED, RECORDED).rows if path.exists() else []
+        read_table(file_content(path), str(path), RECORDED, RECORDED).rows if path.exists() else []
     )
     return pd.DataFrame([row.cells for row in rows], columns=RECORDED, dtype="str")

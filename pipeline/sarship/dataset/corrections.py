@@ -6,12 +6,12 @@ from pathlib import Path
 import pandas as pd
 
 from sarship.dataset.labels import class_of
+from sarship.layout import Project
 from sarship.settings.schema import Task
 from sarship.tables.cells import parse_mmsi
-from sarship.tables.reading import file_as_text, read_table
+from sarship.tables.reading import file_content, read_table
 from sarship_models.errors import SarshipError
 
-FILE = "data/corrections.csv"
 COLUMNS = ("chip_id", "mmsi", "label", "task")
 EXCLUDE = "exclude"
 
@@ -25,12 +25,21 @@ class Correction:
     task: str
 
 
-def read_corrections(root: Path, tasks: dict[str, Task]) -> list[Correction]:
-    """A ship's corrections first, so that a chip's own has the last word."""
-    if not (root / FILE).is_file() or not (content := file_as_text(root / FILE)).strip():
+def read_corrections(project: Project, tasks: dict[str, Task]) -> list[Correction]:
+    """Later ones win. A ship's corrections come first, so that a chip's own has the last word."""
+    corrections = [
+        correction
+        for path in project.tables("corrections")
+        for correction in corrections_in(path, f"data/{path.name}", tasks)
+    ]
+    return sorted(corrections, key=lambda correction: bool(correction.chip_id))
+
+
+def corrections_in(path: Path, name: str, tasks: dict[str, Task]) -> list[Correction]:
+    if not (content := file_content(path)).strip():
         return []
     corrections = []
-    for row in read_table(content, FILE, COLUMNS, ["chip_id", "mmsi"]).rows:
+    for row in read_table(content, name, COLUMNS, ["chip_id", "mmsi"], {"class": "label"}).rows:
         row.check_width()
         label, task = row.text("label"), row.text("task").casefold()
         mmsi = row.value("mmsi", parse_mmsi)
@@ -43,7 +52,7 @@ def read_corrections(root: Path, tasks: dict[str, Task]) -> list[Correction]:
             classes = ", ".join(dict.fromkeys(name for each in meant for name in each.classes))
             raise SarshipError(f"{row.where}: unknown label {label!r}. Use {classes} or {EXCLUDE}.")
         corrections.append(Correction(row.where, row.text("chip_id"), mmsi, label, task))
-    return sorted(corrections, key=lambda correction: bool(correction.chip_id))
+    return corrections
 
 
 def targets(correction: Correction, chips: pd.DataFrame) -> pd.Series:

@@ -6,7 +6,7 @@ sentinel1:
     tanker: ["*Tanker*", "8?"]
     passenger: ["*Passenger*", Ferry, "Cruise*", "6?"]
     cargo: ["*Cargo*", "*Carrier", "Bulk*", "Container*", Reefer, "7?"]
-    fishing: ["Fishing*", Trawler, "30"]
+    fishing: ["Fishing*", Trawler, "12", "30", "38"]
     tug: ["Tug*", "Towing*", "31", "32", "52"]
     other: ["Other*", "*Dredg*", "Search*", "Pilot*", "Law Enforce*", Port Tender, "Wing in*",
       "High speed*", "Diving*", "Pleasure*", "Sailing*", "Military*", "Anti-pollution*",

@@ -15,6 +15,7 @@ from sarship.dataset.corrections import apply_corrections, read_corrections, tar
 from sarship.dataset.identity import join_ais, with_identity, with_usable_sizes
 from sarship.dataset.labels import classes_of, is_ignored
 from sarship.dataset.tasks import in_scope
+from sarship.dataset.unused import unused_deliveries
 from sarship.dataset.vessels import read_register, with_register
 from sarship.layout import Project
 from sarship.quality.verdict import QualityStop, QualityVerdict, read_quarantine
@@ -27,6 +28,7 @@ from sarship_models.errors import SarshipError
 log = logging.getLogger(__name__)
 UNKNOWN_LABEL = "unknown label"
 OTHER_RADIOMETRY = "another radiometry"
+OTHER_NOISE = "another thermal noise"
 OVER_THE_CAP = "over the cap"
 SIMULATED = "simulated, beside real chips"
 
@@ -39,7 +41,7 @@ def match(project: Project, params: Params) -> None:
             "data/ supports. Or add your own under `tasks`."
         )
     chips, kept = validated_chips(project)
-    corrections = read_corrections(project.root, params.tasks)
+    corrections = read_corrections(project, params.tasks)
     notes = [
         f"{correction.where} matches no chip. Check its chip_id or mmsi."
         for correction in corrections
@@ -64,12 +66,20 @@ def match(project: Project, params: Params) -> None:
         (stops if too_many else notes).extend(_unknown_labels(unknown, name, task))
         if count := (table["set_aside"] == SIMULATED).sum():
             notes.append(f"{name}: {count} simulated chips are left out, since it has real ones.")
+        if len(other := table[table["set_aside"] == OTHER_NOISE]):
+            kind = other["thermal_noise"].iloc[0]
+            notes.append(
+                f"{name}: {len(other)} chips with their thermal noise {kind} are left out, from "
+                f"{other['file'].min()} on. To use them, add a task with `thermal_noise: {kind}`."
+            )
     for (sensor, radiometry), rows in chips[unclaimed].groupby(["sensor", "radiometry"]):
         notes.append(
             f"No task uses {len(rows)} {sensor} chips of {RADIOMETRIES[radiometry]}, from "
             f"{rows['file'].iloc[0]} on. Add a task for them in params.yaml, or set `tasks: {{}}` "
             "to have all tasks written anew."
         )
+    stored, set_aside = Store.open(project.store).chips, [t["set_aside"] for t in tables.values()]
+    notes += unused_deliveries(stored, read_quarantine(project.quality), set_aside, labelled)
     (project.matched / "notes.json").write_text(json.dumps(notes, indent=2))
     if stops:
         raise QualityStop("\n".join(["Too many labels are unknown.", *stops]))
@@ -80,7 +90,7 @@ def validated_chips(project: Project) -> tuple[pd.DataFrame, pd.Series]:
     store, quarantine = Store.open(project.store), read_quarantine(project.quality)
     chips = store.chips[store.chips["problem"] == ""].drop(columns=["problem", "remedy"])
     chips = with_identity(join_ais(chips, with_usable_sizes(store.ais)), store.ais)
-    chips = with_register(chips, read_register(project.root))
+    chips = with_register(chips, read_register(project))
     quarantined = chips.index.isin(quarantine.loc[quarantine["table"] == "chips", "row"])
     return chips, pd.Series(~quarantined, index=chips.index)
 
@@ -89,10 +99,12 @@ def label_for_task(chips: pd.DataFrame, task: Task) -> pd.DataFrame:
     classes, label = classes_of(chips, task), _first_label(chips, task)
     fits = chips["radiometry"] == task.radiometry
     has_real = (fits & ~chips["simulated"] & ~chips["excluded"] & (classes != "")).any()
+    counted = fits & (classes != "") & ~(chips["simulated"] & has_real)
     ignored = label.isin([each for each in label.unique() if is_ignored(each, task)])
     reasons = {
         OTHER_RADIOMETRY: ~fits,
         SIMULATED: chips["simulated"] & has_real,
+        OTHER_NOISE: _has_other_noise(chips, counted, task),
         "excluded in corrections.csv": chips["excluded"],
         "": classes != "",
         "no label": label == "",
@@ -101,6 +113,14 @@ def label_for_task(chips: pd.DataFrame, task: Task) -> pd.DataFrame:
     set_aside = np.select(list(reasons.values()), list(reasons), UNKNOWN_LABEL)
     table = chips.assign(task_class=classes, set_aside=pd.array(set_aside, dtype="str"))
     return with_class_cap(table.drop(columns="excluded").sort_values("pixel_hash"), task)
+
+
+def _has_other_noise(chips: pd.DataFrame, counted: pd.Series, task: Task) -> pd.Series:
+    noise, wanted = chips["thermal_noise"], task.thermal_noise
+    if wanted == "commonest":
+        removed, kept = ((noise[counted] == kind).sum() for kind in ("removed", "kept"))
+        wanted = "removed" if removed > kept else "kept"
+    return ~noise.isin(["", wanted]) & (wanted != "both")
 
 
 def with_class_cap(table: pd.DataFrame, task: Task) -> pd.DataFrame:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from sarship.tables.reading import file_as_text, read_table
+from sarship.tables.reading import file_content, read_table
 from sarship_models.errors import SarshipError
 
 SPELLINGS = {
@@ -18,7 +18,7 @@ def read_list(path: Path) -> pd.DataFrame:
     columns = ["chip_id", "split", "pixel_hash"]
     rows: dict[str, tuple[str, str, str]] = {}
     table = read_table(
-        file_as_text(path),
+        file_content(path),
         str(path),
         ["chip_id", "side", "pixel_hash"],
         ["side"],

@@ -59,7 +59,8 @@ def supported_tasks(chips: pd.DataFrame, params: Params) -> dict[str, Any]:
     if labelled.empty:
         raise SarshipError(
             f"No chip has a label, from {chips['file'].iloc[0]} on. "
-            "Add a labels.csv with the columns vv, vh and label beside the images."
+            "Add a labels.csv with the columns vv, vh and label beside the images, or put them "
+            "in a folder for each class."
         )
     labels = ", ".join(map(repr, labelled["label"].value_counts().index[:5]))
     raise SarshipError(

@@ -4,20 +4,26 @@ from pathlib import Path
 
 import pandas as pd
 
+from sarship.layout import Project
 from sarship.tables.cells import parse_mmsi
-from sarship.tables.reading import file_as_text, read_table
+from sarship.tables.reading import file_content, read_table
 from sarship_models.errors import SarshipError
 
-FILE = "data/vessels.csv"
 ALIASES = dict.fromkeys(("label", "class", "ship_type", "vessel_type", "detailed_label"), "type")
 
 
-def read_register(root: Path) -> dict[int, str]:
-    if not (root / FILE).is_file() or not (content := file_as_text(root / FILE)).strip():
+def read_register(project: Project) -> dict[int, str]:
+    """A later table overrules an earlier one."""
+    tables = [register_in(path, f"data/{path.name}") for path in project.tables("vessels")]
+    return {mmsi: kind for table in tables for mmsi, kind in table.items()}
+
+
+def register_in(path: Path, name: str) -> dict[int, str]:
+    if not (content := file_content(path)).strip():
         return {}
-    table = read_table(content, FILE, ["mmsi", "type"], ["mmsi"], ALIASES)
+    table = read_table(content, name, ["mmsi", "type"], ["mmsi"], ALIASES)
     if "type" not in table.columns:
-        raise SarshipError(f"{FILE} has no column `type`. Add one, such as Bulk Carrier.")
+        raise SarshipError(f"{name} has no column `type`. Add one, such as Bulk Carrier.")
     register: dict[int, str] = {}
     for row in table.rows:
         row.check_width()

@@ -6,7 +6,8 @@ import re
 import unicodedata
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
@@ -24,11 +25,24 @@ from sarship.limits import (
 from sarship_models.errors import SarshipError
 
 ARCHIVES = (".zip", ".rar")
+OTHER_DATA = (
+    ".7z",
+    ".dim",
+    ".gz",
+    ".h5",
+    ".jp2",
+    ".mat",
+    ".nc",
+    ".npy",
+    ".npz",
+    ".rar",
+    ".tar",
+    ".tgz",
+)
 MIN_SHARED_FILES = 1000
 # Python cannot bound what a member packed by bzip2 or LZMA unpacks to, and has no Deflate64.
 ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 LITTER = re.compile(r"(^|/)(\.|__MACOSX/|~\$|(Thumbs\.db|desktop\.ini)$)", re.IGNORECASE)
-DOCUMENTATION = re.compile(r"(^|/)(readme|licen)[^/]*$|\.(md|pdf|xml|html)$", re.IGNORECASE)
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 # The pictures here are three quarters of a scene archive, and are never read.
 UNUSED_IN_RAR = "patch_rgb/"
@@ -81,9 +95,17 @@ class Tree:
     def _by_loose_name(self) -> dict[str, str]:
         return {_loosely(file): file for file in self.files}
 
-    def without_documentation(self) -> list[str]:
-        """The files, but for what comes with a download of tables."""
-        return [file for file in self.files if not DOCUMENTATION.search(file)]
+    def deliveries_without(self, read: Collection[str]) -> list["Tree"]:
+        """The top folders and data files of which no path was read."""
+        deliveries = defaultdict(list)
+        for file in self.files:
+            if "/" in file or file.lower().endswith(OTHER_DATA):
+                deliveries[file.partition("/")[0]].append(file)
+        return [
+            replace(self.only("", files), where=self.path(name))
+            for name, files in deliveries.items()
+            if not any(self.path(file) in read for file in files)
+        ]
 
     def only(self, folder: str, files: list[str]) -> "Tree":
         """These files, as a tree that starts at `folder` (empty, or ending in a slash)."""

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sarship.ais.discovery import AisFile
 from sarship.ais.stage import clean_ais, project_partitions
-from sarship.ais.statistics import read_statistics
+from sarship.ais.statistics import read_statistics, why_unusable
 from sarship.inference.scan_stage import classify_scenes
 from sarship.layout import Project
 from sarship.scenes.discovery import Source
@@ -31,7 +31,8 @@ def scan(
     is_own = work == project
     clean_ais(work, ais)
     if not is_own:
-        _refuse(read_statistics(partition).error for partition in project_partitions(work))
+        all_stats = [read_statistics(partition) for partition in project_partitions(work)]
+        _refuse(why_unusable(all_stats, needs_times=True))
     found = detect_scenes(work, scenes, read_params(project.params).scan if project else Scan())
     if not is_own:
         _refuse(facts.error for facts in found)

@@ -19,7 +19,7 @@ def classify_scenes(work: Project, project: Project | None, uri: str | None = No
         from sarship.inference.model_choice import candidates
         from sarship.inference.scene_results import cached_results
 
-        register = read_register(project.root) if project else {}
+        register = read_register(project) if project else {}
         with tempfile.TemporaryDirectory(prefix="sarship-") as scratch:
             models = candidates(uri, project, Path(scratch))
             detections = pd.read_parquet(work.detections)

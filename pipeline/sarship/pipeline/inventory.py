@@ -13,17 +13,17 @@ from sarship.files.atomic import write_text
 from sarship.files.cache import Cache
 from sarship.files.tree import can_read_rar
 from sarship.hashing import short_hash
-from sarship.layout import Project
+from sarship.layout import DATA_TABLE, Project
 from sarship.settings.schema import Params
 from sarship.training.pretrained import pretrained_hash
 from sarship.versions import STAGE_VERSIONS
 
-# The files and folders directly under data/ that each stage reads. `ingest` gets all others.
+# The folders and tables directly under data/ that each stage reads. `ingest` gets all others.
 READS = {
     "ais": ["ais"],
     "detect": ["scenes"],
-    "match": ["corrections.csv", "vessels.csv"],
-    "scan": ["vessels.csv"],
+    "match": ["corrections", "vessels"],
+    "scan": ["vessels"],
 }
 OPEN_ARCHIVES = ("ais", "ingest")
 
@@ -60,6 +60,7 @@ def _hash_parts(project: Project, folder: Path) -> None:
     files = DVCFileSystem(str(project.root)).find("data", detail=True, dvc_only=True)
     for path, info in sorted(files.items()):
         if not (part := path.split("/")[1]).startswith("."):
-            parts[part].append((path, info["md5"]))
+            table = DATA_TABLE.fullmatch(part)
+            parts[table[1] if table else part].append((path, info["md5"]))
     hashes = {part: short_hash(own) for part, own in parts.items()}
     (folder / "parts.json").write_text(json.dumps(hashes))

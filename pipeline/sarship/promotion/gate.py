@@ -183,6 +183,11 @@ def _obstacle(
             return f"the champion reads {theirs.sensor}, and the task is now {ours.sensor}"
         if (old := theirs.preprocessing.radiometry) != ours.preprocessing.radiometry:
             return f"the champion reads {RADIOMETRIES[old]}, which the task no longer has"
+        if (
+            theirs.thermal_noise
+            and not chips["thermal_noise"].isin(["", theirs.thermal_noise]).all()
+        ):
+            return f"the champion reads only chips with their thermal noise {theirs.thermal_noise}"
         if len(classes) < 2:
             return "the two models share fewer than two classes"
     where = " in dated scenes (`gate.newest_scenes`)" if inputs.params.gate.newest_scenes else ""

@@ -54,6 +54,8 @@ def update_todays_score(registry: Registry, project: Project, name: str) -> None
             )
             fair = unseen(table, model.seen) & means_the_same(table, model.record.task)
             fair &= table["radiometry"] == model.predictor.manifest.preprocessing.radiometry
+            if noise := model.predictor.manifest.thermal_noise:
+                fair &= table["thermal_noise"].isin(["", noise])
             chips = used(table[fair & table["task_class"].isin(model.classes)])
             chips = chips.query("split == 'test'")
             probabilities = score_chips(model.predictor, project.store, chips)[0]

@@ -1,6 +1,7 @@
 """The validate stage. It always succeeds, with a verdict; the match stage enforces that."""
 
 import logging
+import re
 
 import pandas as pd
 
@@ -10,7 +11,7 @@ from sarship.quality.suites import run_suites
 from sarship.quality.verdict import QUARANTINE_COLUMNS, QualityVerdict, RowCounts, describe_faults
 from sarship.settings.schema import Quality
 from sarship.store.chips import Store
-from sarship.store.record import NO_IMAGE
+from sarship.store.record import NOT_CHIPS
 from sarship.tables.writing import write_table
 
 log = logging.getLogger(__name__)
@@ -57,7 +58,7 @@ def _promised_columns(chips: pd.DataFrame, ais: pd.DataFrame) -> dict[str, tuple
     for source, rows in known.groupby("source"):
         for column in sorted(set(" ".join(rows["promised"].unique()).split())):
             claimed = rows[rows["promised"].str.contains(column, regex=False)]
-            file = claimed["labelled_in"].iloc[0].partition(", line ")[0]
+            file = re.sub(r", (line|row|record) \d+$", "", claimed["labelled_in"].iloc[0])
             message = (
                 f"The column `{column}` is blank throughout {file}. Fill it in, or remove it."
                 if source == "chips"
@@ -73,7 +74,14 @@ def _quarantine(
 ) -> pd.DataFrame:
     """A row that fails several checks is listed once, under the first."""
     rows = [
-        ("chips", chip.Index, chip.chip_id, chip.problem, chip.remedy, chip.problem != NO_IMAGE)
+        (
+            "chips",
+            chip.Index,
+            chip.chip_id,
+            chip.problem,
+            chip.remedy,
+            chip.problem not in NOT_CHIPS,
+        )
         for chip in chips[chips["problem"] != ""].itertuples()
     ]
     for check in CHECKS:

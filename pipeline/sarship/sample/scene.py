@@ -19,6 +19,7 @@ WEST_DEG = -30.0
 LAT_PER_ROW, LON_PER_COL = 10 / 110_574, 10 / 111_320
 SECONDS_PER_ROW = 0.0015
 INCIDENCE_DEG, SLANT_RANGE_M, SATELLITE_M_S = 38.0, 865_000.0, 7590.0
+SEA_LEVEL_M = 2.5  # above the ellipsoid, on which the product's grid lies
 GAIN = 600.0
 REACH_PX = 40
 AIS_HEADER = "MMSI,BaseDateTime,LAT,LON,SOG,COG,Heading,VesselName,VesselType,Length,Width"
@@ -35,8 +36,9 @@ def write_scene_and_ais(data: Path, seed: int) -> None:
     stop = start + timedelta(seconds=ROWS * SECONDS_PER_ROW)
     times = f"{start:%Y%m%dT%H%M%S}_{stop:%Y%m%dT%H%M%S}"
     name, files = f"S1A_IW_GRDH_1SDV_{times}_{900 + seed:06d}_000000_0000", {}
-    for polarisation, band in zip(("vv", "vh"), counts, strict=True):
-        stem = f"s1a-iw-grd-{polarisation}-simulated"
+    for number, (polarisation, band) in enumerate(zip(("vv", "vh"), counts, strict=True), 1):
+        stem = f"s1a-iw-grd-{polarisation}-{times}-{900 + seed:06d}-000000-{number:03d}"
+        stem = stem.lower().replace("_", "-")
         files[f"{name}.SAFE/measurement/{stem}.tiff"] = as_tiff(band[None])
         files[f"{name}.SAFE/annotation/{stem}.xml"] = _annotation(start)
         files[f"{name}.SAFE/annotation/calibration/calibration-{stem}.xml"] = _calibration()
@@ -82,11 +84,12 @@ def _reports(
     true_row = (
         row + SLANT_RANGE_M / SATELLITE_M_S * east_m_s * math.sin(math.radians(INCIDENCE_DEG)) / 10
     )
+    true_col = col + SEA_LEVEL_M / math.tan(math.radians(INCIDENCE_DEG)) / 10
     size = f"{ship.length_m},{ship.width_m}" if ship.reports_size else "0,0"
     lines = []
     for seconds in range(-900 + int(rng.integers(120)), 900, 120):
         lat = (true_row + north_m_s * seconds / 10 + rng.normal()) * LAT_PER_ROW
-        lon = WEST_DEG + (col + east_m_s * seconds / 10 + rng.normal()) * LON_PER_COL
+        lon = WEST_DEG + (true_col + east_m_s * seconds / 10 + rng.normal()) * LON_PER_COL
         time = f"{imaged + timedelta(seconds=seconds):%Y-%m-%dT%H:%M:%S}"
         motion = f"{lat:.5f},{lon:.5f},{speed_m_s * 1.944:.1f},{math.degrees(course):.1f},511"
         name = f"SIMULATED {ship.mmsi % 10_000}"

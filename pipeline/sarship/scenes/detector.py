@@ -12,6 +12,7 @@ import rasterio
 from rasterio.windows import Window
 from scipy import ndimage
 
+from sarship.ais.doppler import USUAL_INCIDENCE_DEG
 from sarship.files.rasters import reading_images, unpacked
 from sarship.scenes import cfar
 from sarship.scenes.hulls import measure_hull, suppress_sidelobes
@@ -162,7 +163,7 @@ class _Search:
         return pixels
 
     def _chip(self, square: np.ndarray, row: int, col: int) -> Chip:
-        """Calibrated as OpenSARShip's are, with no thermal noise removed."""
+        """As sigma0 if it can be. A product is calibrated as OpenSARShip is, with its noise."""
         steps = np.arange(-self.reach, self.reach + 1)
         units, bands = self.scene.units, {}
         for band, pixels in zip(self.scene.bands, square, strict=True):
@@ -171,7 +172,15 @@ class _Search:
                 pixels = (pixels / band.gain(np.full(len(steps), row), col + steps)) ** 2
                 units = "sigma0"
             bands[band.polarisation in ("VV", "HH")] = pixels
-        return make_chip(bands.get(True), bands.get(False), self.scene.pixel_m, units)
+        scene = self.scene
+        chip = make_chip(
+            bands.get(True), bands.get(False), scene.pixel_m, units, scene.thermal_noise
+        )
+        if scene.is_gamma0 and chip.radiometry == "calibrated":
+            incidence_deg = scene.incidence_deg(np.array([row]), np.array([col]))
+            for pixels in chip.bands:
+                pixels *= np.cos(np.radians(np.nan_to_num(incidence_deg, nan=USUAL_INCIDENCE_DEG)))
+        return chip
 
 
 def _read(image: rasterio.DatasetReader, index: int, top: int, bottom: int) -> np.ndarray:

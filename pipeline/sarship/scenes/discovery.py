@@ -1,14 +1,18 @@
 """Finds the scenes at a path: product folders, their zips, and GeoTIFFs."""
 
+import posixpath
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 from sarship.files.tree import Tree, on_disk, open_archive
 from sarship.scenes import geotiff, safe
-from sarship.scenes.scene import Scene
+from sarship.scenes.providers import scene_files
+from sarship.scenes.scene import Given, Scene
+from sarship.sentinel1 import POLARISATIONS
 from sarship_models.errors import SarshipError
+
+HOLDS_NO_SCENE = "holds no scene. Give a Sentinel-1 GRD product's folder or zip, or a GeoTIFF."
 
 
 @dataclass(frozen=True)
@@ -17,13 +21,12 @@ class Source:
 
     where: str
     tree: Tree
-    reader: Callable[[Tree, Callable[[str], str]], Scene]
-    given: dict[str, Any] = field(default_factory=dict)  # fields of `Scene` that the user sets
+    reader: Callable[[Tree, Callable[[str], str], Given], Scene]
+    given: Given = field(default_factory=Given)
 
     def open(self) -> Scene:
         paths = {name: file.on_disk for name, file in self.tree.files.items() if file.on_disk}
-        scene = self.reader(self.tree, lambda file: str(paths[file].resolve()))
-        return replace(scene, **self.given)
+        return self.reader(self.tree, lambda file: str(paths[file].resolve()), self.given)
 
 
 def sources(tree: Tree) -> list[Source]:
@@ -37,11 +40,24 @@ def sources(tree: Tree) -> list[Source]:
         for f in left
         if f.lower().endswith(".zip")
     ]
-    for files in geotiff.groups(left).values():
-        folder = files[0][: files[0].rfind("/") + 1]
+    for files in scene_files(left).values():
+        folder = posixpath.join(posixpath.commonpath([posixpath.dirname(f) for f in files]), "")
         info = [file for file in left if file == f"{folder}productInfo.json"]
         found.append(Source(tree.path(files[0]), tree.only(folder, files + info), geotiff.read))
     return sorted(found, key=lambda source: source.where)
+
+
+def delivered_sources(tree: Tree) -> list[Source]:
+    """Also one for each delivery that holds no scene, which says so when it is opened."""
+    found = sources(tree)
+    read = {source.tree.path(file) for source in found for file in source.tree.files}
+    return found + [
+        Source(unread.where, unread, _refuse) for unread in tree.deliveries_without(read)
+    ]
+
+
+def _refuse(tree: Tree, *_: object) -> Scene:
+    raise SarshipError(f"{tree.where} {HOLDS_NO_SCENE}")
 
 
 def sources_at(path: Path) -> list[Source]:
@@ -49,21 +65,20 @@ def sources_at(path: Path) -> list[Source]:
     tree = on_disk(path, path.as_posix())
     if path.is_file() and path.suffix.lower() != ".zip":
         in_product = path.parent.name == "measurement" and (path.parents[1] / "annotation").is_dir()
-        folder = path.parents[1] if in_product else path.parent
+        is_nested = in_product or path.parent.name.lower() in POLARISATIONS
+        folder = path.parents[1] if is_nested else path.parent
         around = sources(
-            on_disk(folder, folder.as_posix(), deep=in_product or path.suffix == ".safe")
+            on_disk(folder, folder.as_posix(), deep=is_nested or path.suffix == ".safe")
         )
         found = [s for s in around if any(file.on_disk == path for file in s.tree.files.values())]
     else:
         found = sources(tree)
     if not found:
-        raise SarshipError(
-            f"{path} holds no scene. Name a Sentinel-1 GRD product's folder or zip, or a GeoTIFF."
-        )
+        raise SarshipError(f"{path} {HOLDS_NO_SCENE}")
     return found
 
 
-def _read_zip(tree: Tree, gdal_path: Callable[[str], str]) -> Scene:
+def _read_zip(tree: Tree, gdal_path: Callable[[str], str], given: Given) -> Scene:
     (file,) = tree.files
     with open_archive(tree, file) as inside:
         found = [source for source in sources(inside) if source.reader is not _read_zip]
@@ -74,6 +89,6 @@ def _read_zip(tree: Tree, gdal_path: Callable[[str], str]) -> Scene:
         product = found[0].tree
         folder = product.where.removeprefix(inside.where)
         scene = found[0].reader(
-            product, lambda member: f"/vsizip/{{{gdal_path(file)}}}{folder}/{member}"
+            product, lambda member: f"/vsizip/{{{gdal_path(file)}}}{folder}/{member}", given
         )
         return replace(scene, where=inside.where)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from sarship.globe import to_xyz
+from sarship.globe import dot, length, to_xyz
 
 GHOST_FAINTER_DB = 10
 GHOST_SLACK_M = (250, 120)  # along the flight, and across
@@ -15,14 +15,20 @@ LENGTH_RATIO = 2
 UNLIKELY_TYPE = 0.05
 
 
-def ghosts(places_m: np.ndarray, peak_db: np.ndarray, distance_m: np.ndarray) -> np.ndarray:
-    """Faint copies of a bright target, `distance_m` up and down the rows from it."""
-    flagged = np.zeros(len(places_m), dtype=bool)
-    tree = KDTree(places_m / GHOST_SLACK_M)
-    for source in np.flatnonzero(np.isfinite(distance_m)):
-        spots = places_m[source] + np.outer([-1, 1], [distance_m[source], 0])
-        near = np.concatenate([[], *tree.query_ball_point(spots / GHOST_SLACK_M, 1)]).astype(int)
-        flagged[near] |= peak_db[near] < peak_db[source] - GHOST_FAINTER_DB
+def ghosts(xyz: np.ndarray, peak_db: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Faint copies of a bright target, at one of its `offsets` ahead of it or behind it."""
+    flagged = np.zeros(len(xyz), dtype=bool)
+    source, choice = np.nonzero(np.isfinite(offsets[..., 0]))
+    tree = KDTree(xyz)
+    for offset in (offsets[source, choice], -offsets[source, choice]):
+        spots = xyz[source] + offset
+        pairs = KDTree(spots).sparse_distance_matrix(tree, GHOST_SLACK_M[0], output_type="ndarray")
+        spot, near = pairs["i"], pairs["j"]
+        miss = xyz[near] - spots[spot]
+        along_m = dot(miss, offset[spot]) / length(offset[spot])
+        across_m = np.sqrt(np.maximum(pairs["v"] ** 2 - along_m**2, 0))
+        is_there = np.hypot(along_m / GHOST_SLACK_M[0], across_m / GHOST_SLACK_M[1]) <= 1
+        flagged[near[is_there & (peak_db[near] < peak_db[source[spot]] - GHOST_FAINTER_DB)]] = True
     return flagged
 
 

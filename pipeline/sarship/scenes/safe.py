@@ -1,30 +1,38 @@
 """A Sentinel-1 GRD product, as a SAFE folder, its zip, or AWS's copy with shorter file names.
 
 measurement/*-<pol>*.tiff                        amplitude counts; 0 is no data
-annotation/*-<pol>*.xml                          times and the geolocation grid
+annotation/*-<pol>*.xml                          times, the orbit and the geolocation grid
 annotation/calibration/calibration-*-<pol>*.xml  the gain that makes counts into sigma0
 """
 
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from datetime import datetime
 
 import numpy as np
 from lxml import etree
+from numpy.polynomial.polynomial import polyval
+from scipy.interpolate import CubicHermiteSpline, make_interp_spline
 
-from sarship.ais.doppler import SATELLITE_M_S
 from sarship.files.rasters import SIMULATED_TAG
 from sarship.files.tree import Tree
+from sarship.globe import direction, length, to_lat_lon
 from sarship.limits import MAX_SCENE_SIDE_PX
+from sarship.scenes.fields import Field, on_grid
+from sarship.scenes.geolocation import at_sea_level, heading_of_rows, range_doppler
 from sarship.scenes.images import open_image
-from sarship.scenes.scene import Band, Field, Scene, constant, on_grid, positions_at_sea_level
+from sarship.scenes.orbit import ghost_distance_m
+from sarship.scenes.scene import Band, Given, Scene
 from sarship.sentinel1 import POLARISATIONS, SENTINEL1_NAME
 from sarship.tables.cells import parse_time
 from sarship_models.errors import SarshipError
 
 ANNOTATION = re.compile(r"(.*/|)annotation/[^/]+\.xml")
 LIGHT_M_S = 299_792_458.0
-WAVELENGTH_M = 0.05547
+ORBIT = "generalAnnotation/orbitList/orbit"
+ORBIT_GRID = (513, 129)
+MAX_GRID_ERROR_M = 100
 # Each value of a grid point, and its possible range.
 GRID = {
     "line": (0, MAX_SCENE_SIDE_PX),
@@ -41,7 +49,7 @@ def roots(files: Iterable[str]) -> set[str]:
     return {found[1] for file in files if (found := ANNOTATION.fullmatch(file))}
 
 
-def read(tree: Tree, gdal_path: Callable[[str], str]) -> Scene:
+def read(tree: Tree, gdal_path: Callable[[str], str], given: Given) -> Scene:
     images = {p: file for p in POLARISATIONS if (file := _find(tree, "measurement/", p, "tiff?"))}
     if not images:
         raise SarshipError(f"{tree.where} has no images under measurement/. Download it again.")
@@ -58,7 +66,7 @@ def read(tree: Tree, gdal_path: Callable[[str], str]) -> Scene:
         bands.append(
             Band(polarisation.upper(), gdal_path(file), gain=read_gain(tree, polarisation))
         )
-    return replace(scene, bands=tuple(bands))
+    return replace(scene, bands=tuple(bands), start=given.time or scene.start)
 
 
 def read_geometry(tree: Tree, polarisation: str) -> Scene:
@@ -74,24 +82,74 @@ def read_geometry(tree: Tree, polarisation: str) -> Scene:
         lat, lon, height_m, incidence_deg, echo_s = np.moveaxis(ordered, 2, 0)[2:]
         facts = {child.tag: child.text for child in root.find("imageAnnotation/imageInformation")}
         slant_range_m = on_grid(rows, cols, echo_s * LIGHT_M_S / 2)
+        shape = int(facts["numberOfLines"]), int(facts["numberOfSamples"])
+        start = parse_time(facts["productFirstLineUtcTime"])
+        seconds_per_row = float(_within(facts["azimuthTimeInterval"], 0, 1))
+        on_sea = at_sea_level(lat, lon, height_m, incidence_deg)
+        xyz = _from_orbit(root, shape, start, seconds_per_row)
+        # The orbit no longer fits a product that someone has cut.
+        if not xyz or np.median(length(xyz(rows[:, None], cols) - on_sea)) > MAX_GRID_ERROR_M:
+            xyz = on_grid(rows, cols, on_sea)
+        heading_deg = heading_of_rows(xyz, shape[0])
         return Scene(
             name=_name(tree, root),
             where=tree.where,
             bands=(),
-            shape=(int(facts["numberOfLines"]), int(facts["numberOfSamples"])),
+            shape=shape,
             units="dn",
-            start=parse_time(facts["productFirstLineUtcTime"]),
-            seconds_per_row=float(_within(facts["azimuthTimeInterval"], 0, 1)),
-            xyz=positions_at_sea_level(rows, cols, lat, lon, height_m, incidence_deg),
+            start=start,
+            seconds_per_row=seconds_per_row,
+            xyz=xyz,
             incidence_deg=on_grid(rows, cols, incidence_deg),
             slant_range_m=slant_range_m,
-            ghost_distance_m=_ghost_distance(root, slant_range_m),
-            rows_follow_flight=True,
+            heading_deg=heading_deg,
+            ghost_offsets=_ghost_offsets(root, xyz, heading_deg, slant_range_m),
+            thermal_noise="kept",
         )
     except (TypeError, ValueError, KeyError, IndexError) as error:
         raise SarshipError(
             f"{where} lacks sound times or a sound grid. Download it again."
         ) from error
+
+
+def _from_orbit(
+    root: etree._Element, shape: tuple[int, int], start: datetime, seconds_per_row: float
+) -> Field | None:
+    """The product's own grid is too coarse: between its points it is up to 100 m off."""
+    conversions = root.findall("coordinateConversion/coordinateConversionList/coordinateConversion")
+    if len(conversions) < 2 or root.find(ORBIT) is None:
+        return None
+    path = orbit_path(root, start)
+    rows, cols = (
+        np.linspace(0, n - 1, points) for n, points in zip(shape, ORBIT_GRID, strict=True)
+    )
+    ground_range_m = cols * float(root.findtext(".//rangePixelSpacing"))
+    slant_range_m = [
+        polyval(
+            ground_range_m - float(each.findtext("gr0")),
+            np.array(each.findtext("grsrCoefficients").split(), float),
+        )
+        for each in conversions
+    ]
+    times = rows * seconds_per_row
+    by_time = make_interp_spline(_seconds(conversions, "azimuthTime", start), slant_range_m, k=1)
+    return on_grid(
+        rows, cols, range_doppler(path(times)[:, None], path(times, 1)[:, None], by_time(times))
+    )
+
+
+def orbit_path(root: etree._Element, start: datetime) -> CubicHermiteSpline:
+    """The satellite's position, by the seconds since `start`."""
+    orbit = root.findall(ORBIT)
+    position, velocity = (
+        _within([[each.findtext(f"{tag}/{axis}") for axis in "xyz"] for each in orbit], -1e7, 1e7)
+        for tag in ("position", "velocity")
+    )
+    return CubicHermiteSpline(_seconds(orbit, "time", start), position, velocity)
+
+
+def _seconds(elements: list[etree._Element], tag: str, start: datetime) -> list[float]:
+    return [(parse_time(each.findtext(tag)) - start).total_seconds() for each in elements]
 
 
 def read_gain(tree: Tree, polarisation: str) -> Field:
@@ -116,8 +174,10 @@ def _within(texts: object, low: float, high: float) -> np.ndarray:
     return values
 
 
-def _ghost_distance(root: etree._Element, slant_range_m: Field) -> Field:
-    """A bright target echoes again one pulse rate away in Doppler. Each swath has its own rate."""
+def _ghost_offsets(
+    root: etree._Element, xyz: Field, heading_deg: Field, slant_range_m: Field
+) -> Field:
+    """Each swath has its own pulse rate."""
     rates_hz = {
         each.findtext("swath"): float(each.findtext("prf"))
         for each in root.iter("downlinkInformation")
@@ -126,15 +186,14 @@ def _ghost_distance(root: etree._Element, slant_range_m: Field) -> Field:
         (int(swath.findtext(".//firstRangeSample")), rates_hz.get(swath.findtext("swath"), np.nan))
         for swath in root.iter("swathMerge")
     )
-    if not swaths:
-        return constant(np.nan)
-    starts, rates = np.array(swaths).T
+    starts, rates = np.array(swaths or [(0, np.nan)]).T
 
-    def distance_m(row: np.ndarray, col: np.ndarray) -> np.ndarray:
+    def offsets(row: np.ndarray, col: np.ndarray) -> np.ndarray:
         rate_hz = rates[np.searchsorted(starts[1:], col, "right")]
-        return WAVELENGTH_M * slant_range_m(row, col) * rate_hz / (2 * SATELLITE_M_S)
+        ahead = direction(*to_lat_lon(xyz(row, col)), heading_deg(row, col))
+        return (ahead * ghost_distance_m(slant_range_m(row, col), rate_hz)[:, None])[:, None]
 
-    return distance_m
+    return offsets
 
 
 def _name(tree: Tree, root: etree._Element) -> str:

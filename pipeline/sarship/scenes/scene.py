@@ -1,51 +1,24 @@
 """What every kind of scene offers the detector. Places are (row, column) of a pixel's centre."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
 import numpy as np
-from scipy.interpolate import RegularGridInterpolator
 
-from sarship.globe import bearing_deg, length, to_lat_lon, to_xyz
-from sarship.scenes.land import is_land
-
-Field = Callable[[np.ndarray, np.ndarray], np.ndarray]
+from sarship.globe import length, to_lat_lon
+from sarship.scenes.fields import Field
+from sarship_models.noise import ThermalNoise
 
 
-def on_grid(rows: np.ndarray, cols: np.ndarray, values: np.ndarray) -> Field:
-    """Bilinear within the grid, and linear beyond it."""
-    if min(len(rows), len(cols)) < 2:
-        raise ValueError("a grid needs two rows and two columns")
-    grid = RegularGridInterpolator((rows, cols), values, bounds_error=False, fill_value=None)
-    return lambda row, col: grid((row, col))
+@dataclass(frozen=True)
+class Given:
+    """What the user says of a GeoTIFF. It comes before what the file says."""
 
-
-def constant(value: float) -> Field:
-    return lambda row, col: np.full(np.broadcast(row, col).shape, value)
-
-
-def positions_at_sea_level(
-    rows: np.ndarray,
-    cols: np.ndarray,
-    lat: np.ndarray,
-    lon: np.ndarray,
-    height_m: np.ndarray,
-    incidence_deg: np.ndarray,
-) -> Field:
-    """A product's grid, for the sea in it.
-
-    A grid point on a hill lies further from the radar than the sea that shares its pixel would,
-    and would drag the ships off that coast with it by up to a kilometre.
-    """
-    xyz, land = to_xyz(lat, lon), is_land(lat, lon)
-    if not land.all():
-        outward = xyz[:, -1:] - xyz[:, :1]
-        rise_m = land * (height_m - np.median(height_m[~land]))
-        shift_m = rise_m / np.tan(np.radians(incidence_deg))
-        xyz -= outward / length(outward)[..., None] * shift_m[..., None]
-    return on_grid(rows, cols, xyz)
+    time: datetime | None = None
+    flight_heading_deg: float | None = None
+    units: str | None = None
+    thermal_noise: ThermalNoise = ""
 
 
 @dataclass(frozen=True)
@@ -68,22 +41,15 @@ class Scene:
     xyz: Field
     incidence_deg: Field
     slant_range_m: Field
-    ghost_distance_m: Field
-    rows_follow_flight: bool
-    flight_heading_deg: float = np.nan  # for a scene on a map grid
+    heading_deg: Field  # of the flight; NaN if it is unknown
+    # From each place to where its azimuth ambiguities may lie, one way: (places, choices, 3).
+    ghost_offsets: Field
+    is_gamma0: bool = False
+    thermal_noise: ThermalNoise = ""
     simulated: bool = False
 
     def lat_lon(self, row: np.ndarray, col: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return to_lat_lon(self.xyz(row, col))
-
-    def heading_deg(self, row: np.ndarray, col: np.ndarray) -> np.ndarray:
-        if not self.rows_follow_flight:
-            return np.full(len(row), self.flight_heading_deg)
-        # The platform's own heading is up to 25° off the direction on the ground.
-        reach = self.shape[0] / 16
-        return bearing_deg(
-            *self.lat_lon(row, col), self.xyz(row + reach, col) - self.xyz(row - reach, col)
-        )
 
     @cached_property
     def pixel_m(self) -> tuple[float, float]:

@@ -65,8 +65,9 @@ def search(scene: Scene, settings: Scan, folder: Path) -> None:
         "Its time is unknown, so no AIS can be matched. Put it in the file's name "
         "(20240403T103000), or give `--time`.": scene.start is None,
         "Its flight direction is unknown, so moving ships are matched without the Doppler "
-        "correction. `--flight-heading` gives it.": not scene.rows_follow_flight
-        and np.isnan(scene.flight_heading_deg),
+        "correction. `--flight-heading` gives it.": np.isnan(
+            scene.heading_deg(*np.zeros((2, 1)))
+        ).all(),
     }
     SceneFacts(
         name=scene.name,
@@ -103,9 +104,7 @@ def _located(scene: Scene, ships: pd.DataFrame) -> pd.DataFrame:
             "col": col.round(1),
             "pixel_m": max(scene.pixel_m),
             "contrast_sd": ships["deviations"].to_numpy(float).round(1),
-            "ghost": ghosts(
-                np.c_[row, col] * scene.pixel_m, peak_db, scene.ghost_distance_m(row, col)
-            ),
+            "ghost": ghosts(scene.xyz(row, col), peak_db, scene.ghost_offsets(row, col)),
             "simulated": scene.simulated,
         }
     )

@@ -23,9 +23,9 @@ def scenes_in(project: Project) -> list["Source"]:
     folder = project.data / "scenes"
     if not folder.is_dir() or not (tree := on_disk(folder, "data/scenes")).files:
         return []
-    from sarship.scenes.discovery import sources
+    from sarship.scenes.discovery import delivered_sources
 
-    return sources(tree)
+    return delivered_sources(tree)
 
 
 def detect_scenes(project: Project, sources: list["Source"], settings: Scan) -> list[SceneFacts]:

@@ -13,9 +13,11 @@ from sarship.files.storage import Item, Storage, address_in
 from sarship.hashing import files_hash
 from sarship.layout import DATA_FOLDERS, Project
 from sarship.pipeline.preparation import check_data, pin_data
+from sarship.service.inbox_tables import DELIVERED_TABLE, file_table
 from sarship.service.remote import back_up
 from sarship.service.webhook import notify
 from sarship.settings.file import read_params
+from sarship_models.errors import SarshipError
 
 log = logging.getLogger(__name__)
 UNFINISHED = (".part", ".partial", ".tmp", ".crdownload", ".filepart", ".download")
@@ -30,12 +32,19 @@ def take_in(project: Project) -> list[str]:
     shutil.rmtree(incoming, ignore_errors=True)
     if vanished := check_data(project) if ready else "":
         notify(project, "missing data", vanished)
-    for name, files in list(ready.items()):
+    # The oldest first, since a later table of corrections overrules an earlier one.
+    for name, files in sorted(ready.items(), key=lambda d: max(i.changed for i in d[1].values())):
         for file in files:
             inbox.get(file, incoming / file)
         if _listing(inbox, name) != files:
             log.info("%s changed as it was read, and is left for later.", name)
             del ready[name]
+        elif table := DELIVERED_TABLE.fullmatch(name):
+            try:
+                log.info("%s: %s", name, file_table(incoming / name, table[1].lower(), project))
+            except SarshipError as error:
+                log.warning("%s is left in the inbox. %s", name, error)
+                del ready[name]
         else:
             log.info("%s: %s", name, _file_away(incoming / name, project.data / name))
     if ready:
@@ -54,7 +63,9 @@ def settled_deliveries(inbox: Storage, settle_seconds: float) -> dict[str, dict[
     deliveries: dict[str, dict[str, Item]] = defaultdict(dict)
     for file, item in as_files(inbox.list()).items():
         parts = file.split("/")
-        if len(parts) < 2 or parts[0] not in DATA_FOLDERS:
+        if DELIVERED_TABLE.fullmatch(file):
+            deliveries[file][file] = item
+        elif len(parts) < 2 or parts[0] not in DATA_FOLDERS:
             log.warning(
                 "%s is left in the inbox. Put it under one of %s.", file, ", ".join(DATA_FOLDERS)
             )

@@ -26,6 +26,10 @@ class Task(Section):
     radiometry: Radiometry = Field(
         default="calibrated", description="Only chips of this radiometry are used."
     )
+    thermal_noise: Literal["commonest", "kept", "removed", "both"] = Field(
+        default="commonest",
+        description="Leaves out chips whose thermal noise is known to be of the other kind.",
+    )
     sources: list[str] = Field(
         default=[], description="Only these sources (`opensarship`, `fusar`, `chips`, `scenes`)."
     )

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from sarship.mmsi import SHIP_MMSIS, STATION_TYPES, is_placeholder
+from sarship.mmsi import STATION_TYPES, is_placeholder, is_ship
 from sarship.store.chips import AIS_COLUMNS, Store
 
 AIS_FIELDS = {"ais_name": "name", "ais_length_m": "length_m", "ais_width_m": "width_m"}
@@ -19,7 +19,7 @@ def with_scene_labels(store: Store, detections: pd.DataFrame) -> Store:
     if detections.empty:
         return store
     trusted = detections.query("status == 'matched' and not length_mismatch")
-    is_one_ship = trusted["mmsi"].between(*SHIP_MMSIS) & ~trusted["ais_type"].isin(STATION_TYPES)
+    is_one_ship = is_ship(trusted["mmsi"]) & ~trusted["ais_type"].isin(STATION_TYPES)
     trusted = trusted[is_one_ship & ~trusted["mmsi"].map(is_placeholder).astype(bool)]
     trusted = trusted.set_index("detection_id")
     # Under the name it was detected by, though the store may have added to that.

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from sarship.files.rasters import is_image
 from sarship.files.tree import Tree, is_archive, on_disk, open_archive
-from sarship.sources import images
-from sarship.store.record import UNREADABLE_FILE, Record
+from sarship.sources import images, labelled
+from sarship.store.record import NO_CHIPS, UNREADABLE_FILE, Record
 from sarship_models.errors import SarshipError
 
 # Modules of this package, each with `roots(files)`, the folders that are its, and `read(tree)`.
@@ -53,12 +53,23 @@ def units(tree: Tree) -> list[Unit]:
     return sorted(found, key=lambda unit: unit.where)
 
 
+def delivered_units(tree: Tree) -> list[Unit]:
+    """Also one for each delivery that holds no chips, whose record says so."""
+    found = units(tree)
+    read = {unit.tree.path(file) for unit in found for file in unit.tree.files}
+    return found + [Unit(each.where, each, _no_chips) for each in tree.deliveries_without(read)]
+
+
+def _no_chips(tree: Tree) -> Iterator[Record]:
+    yield Record(tree.where, tree.where, problem=NO_CHIPS, remedy=_holds_nothing(tree.where))
+
+
 def units_at(paths: Sequence[Path]) -> list[Unit]:
     """The units of paths that a user named. Images named one by one are paired by folder."""
     found = []
     loose: dict[str, Tree] = {}
     for path in paths:
-        named_table = path.is_file() and path.name.lower() == "labels.csv"
+        named_table = path.is_file() and bool(labelled.TABLE.fullmatch(path.name))
         path = path.parent if named_table else path
         tree = on_disk(path, path.as_posix())
         if path.is_file() and is_image(path.name):

@@ -13,39 +13,50 @@ import numpy as np
 from sarship.files.parallel import parallel_map
 from sarship.files.rasters import Raster, is_image, read_raster
 from sarship.files.tree import Tree
-from sarship.sentinel1 import POLARISATIONS
+from sarship.sentinel1 import POLARISATIONS, polarisation_in, without_polarisation
+from sarship.sources.class_folders import folder_labels
 from sarship.store.record import UNREADABLE_IMAGE, Record
 from sarship_models.chip import make_chip
 from sarship_models.errors import SarshipError
 
 PARTNERS = {"vv": "vh", "vh": "vv", "hh": "hv", "hv": "hh"}
 UNNAMED = "path"
-POLARISATION_SUFFIX = re.compile(r"(.*?)(?:[_.-]([vh]{2}))?", re.IGNORECASE)
+POLARISATION_SUFFIX = re.compile(r"[_.-][vh]{2}$", re.IGNORECASE)
 SENTINEL1_PIXEL_M = 10.0
 CHIPS_THAT_SETTLE_ORDER = 1000
 
 
 def chip_id(tree: Tree, file: str) -> str:
     """`<folder>/<file>`, without the suffixes. The same wherever the folder lies."""
-    return f"{tree.name}/{_split_name(file)[0]}"
+    return f"{tree.name}/{POLARISATION_SUFFIX.sub('', _without_suffix(file))}"
 
 
 def read_loose(tree: Tree) -> Iterator[Record]:
-    """Images that no table describes, paired by names such as a_vv.tif (or a.tif) and a_vh.tif."""
+    """Images that no table describes, paired by paths that differ only in their polarisation."""
     groups: dict[str, dict[str, str]] = defaultdict(dict)
     for file in filter(is_image, tree.files):
-        stem, polarisation = _split_name(file)
-        groups[stem][polarisation] = file
-    chips = parallel_map(partial(_loose_chip, tree), list(groups.values()), tree.is_large_folder)
-    yield from settle_band_order(chips)
+        stem = _without_suffix(file)
+        name, key = without_polarisation(stem).rstrip("/"), polarisation_in(stem) or UNNAMED
+        groups[file if key in groups[name] else name][key] = file
+    read = partial(_loose_chip, tree, folder_labels(tree.files))
+    yield from settle_band_order(parallel_map(read, list(groups.items()), tree.is_large_folder))
 
 
-def _loose_chip(tree: Tree, files: dict[str, str]) -> tuple[Record, bool]:
-    if len(files) == 2 and UNNAMED in files:
+def _loose_chip(
+    tree: Tree, labels: dict[str, str], group: tuple[str, dict[str, str]]
+) -> tuple[Record, bool]:
+    name, files = group
+    first = min(files.values())
+    if len(files) == 1:
+        files = {UNNAMED: first}
+    elif len(files) == 2 and UNNAMED in files:  # a.tif beside a_vh.tif
         plain = files.pop(UNNAMED)
         files[PARTNERS[next(iter(files))]] = plain
-    first = min(files.values())
-    record = Record(chip_id(tree, first), tree.path(first), "chips", "sentinel1")
+    has_suffix = POLARISATION_SUFFIX.search(_without_suffix(first))
+    own_id = chip_id(tree, first) if has_suffix else f"{tree.name}/{name}"
+    record = Record(own_id, tree.path(first), "chips", "sentinel1")
+    if label := labels.get(first):
+        record = replace(record, label=label, labelled_in=record.file)
     return with_pixels(record, tree, files)
 
 
@@ -55,6 +66,7 @@ def with_pixels(
     files: dict[str, str],
     pixel_m: float | None = None,
     units: str | None = None,
+    thermal_noise: str = "",
 ) -> tuple[Record, bool]:
     """Read `files`, keyed by polarisation or `UNNAMED`. Also says if the band order is a guess."""
     try:
@@ -63,12 +75,14 @@ def with_pixels(
         return replace(record, problem=UNREADABLE_IMAGE, remedy=str(error)), False
     first = next(iter(rasters.values()))
     try:
-        bands, guessed = _name_bands(rasters)
+        bands, guessed = _name_bands(rasters, polarisation_in(f"{tree.name}/{files.get(UNNAMED)}"))
         spacing = (pixel_m, pixel_m) if pixel_m else first.pixel_m
         if spacing is None and record.sensor != "sentinel1":
             raise SarshipError("Its pixel spacing is unknown. Add a `pixel_m` column.")
         co_pol, cross_pol = bands.get("vv", bands.get("hh")), bands.get("vh", bands.get("hv"))
-        chip = make_chip(co_pol, cross_pol, spacing or (SENTINEL1_PIXEL_M,) * 2, units)
+        chip = make_chip(
+            co_pol, cross_pol, spacing or (SENTINEL1_PIXEL_M,) * 2, units, thermal_noise
+        )
     except SarshipError as error:
         return replace(record, problem=UNREADABLE_IMAGE, remedy=f"{record.file}: {error}"), False
     names = "+".join(name.upper() for name in POLARISATIONS if name in bands)
@@ -103,7 +117,7 @@ def swapped(record: Record) -> Record:
     return replace(record, chip=replace(chip, co_pol=chip.cross_pol, cross_pol=chip.co_pol))
 
 
-def _name_bands(rasters: dict[str, Raster]) -> tuple[dict[str, np.ndarray], bool]:
+def _name_bands(rasters: dict[str, Raster], in_path: str) -> tuple[dict[str, np.ndarray], bool]:
     if rasters.keys() == {UNNAMED}:
         bands, names = rasters[UNNAMED].bands, rasters[UNNAMED].band_names
         named = {
@@ -114,6 +128,8 @@ def _name_bands(rasters: dict[str, Raster]) -> tuple[dict[str, np.ndarray], bool
         }
         if named:
             return named, False
+        if len(bands) == 1 and in_path:
+            return {in_path: bands[0]}, False
         if len(bands) > 2:
             raise SarshipError(
                 f"It has {len(bands)} unnamed bands. Keep only the two polarisations."
@@ -126,6 +142,5 @@ def _name_bands(rasters: dict[str, Raster]) -> tuple[dict[str, np.ndarray], bool
     return {name: raster.bands[0] for name, raster in rasters.items()}, False
 
 
-def _split_name(file: str) -> tuple[str, str]:
-    found = POLARISATION_SUFFIX.fullmatch(file.removesuffix(PurePosixPath(file).suffix))
-    return (found[1], (found[2] or UNNAMED).lower()) if found else (file, UNNAMED)
+def _without_suffix(file: str) -> str:
+    return file.removesuffix(PurePosixPath(file).suffix)

@@ -15,7 +15,7 @@ from sarship.files.rasters import is_image
 from sarship.files.tree import is_archive, on_disk
 from sarship.layout import CHIP_FOLDERS, DATA_FOLDERS, Project
 from sarship.sources.detected import scene_shards, with_scene_labels
-from sarship.sources.discovery import Unit, parts_of, units, units_at
+from sarship.sources.discovery import Unit, delivered_units, parts_of, units_at
 from sarship.store.chips import Store
 from sarship.store.shards import PIXELS, merge_shards, write_shard
 from sarship_models.errors import SarshipError
@@ -63,7 +63,7 @@ def project_units(project: Project, may_be_empty: bool) -> list[Unit]:
         unit
         for name in CHIP_FOLDERS
         if (project.data / name).is_dir()
-        for whole in units(on_disk(project.data / name, f"data/{name}"))
+        for whole in delivered_units(on_disk(project.data / name, f"data/{name}"))
         for unit in parts_of(whole)
     ]
     strays = [

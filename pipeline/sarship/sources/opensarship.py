@@ -109,7 +109,7 @@ def _with_pixels(
                 "Download the scene again."
             )
         units = "sigma0" if images[0]["kind"].lower() == "_cal" else "8bit"
-        chip = make_chip(bands[-1], bands[0] if len(bands) == 2 else None, pixel_m, units)
+        chip = make_chip(bands[-1], bands[0] if len(bands) == 2 else None, pixel_m, units, "kept")
     except SarshipError as error:
         return replace(record, problem=UNREADABLE_IMAGE, remedy=str(error))
     return replace(record, chip=chip, simulated=rasters[0].simulated)

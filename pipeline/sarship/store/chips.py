@@ -38,6 +38,7 @@ CHIP_COLUMNS = {
     "problem": "str",
     "remedy": "str",
     "radiometry": "str",
+    "thermal_noise": "str",
     "has_co_pol": "boolean",
     "has_cross_pol": "boolean",
     "rows": "Int64",
@@ -55,7 +56,8 @@ CHIP_COLUMNS = {
     "offset": "Int64",
 }
 READ_COLUMNS = (
-    "shard offset radiometry has_co_pol has_cross_pol rows cols row_m col_m length_m width_m"
+    "shard offset radiometry has_co_pol has_cross_pol rows cols row_m col_m length_m width_m "
+    "thermal_noise"
 )
 AIS_COLUMNS = {
     "chip_id": "str",
@@ -81,7 +83,8 @@ class Store:
             json.loads((folder / "store.json").read_bytes())["format"], FORMAT, str(folder)
         )
         chips, ais = (pd.read_parquet(folder / f"{name}.parquet") for name in ("chips", "ais"))
-        return cls(folder, chips, ais)
+        # 0.1.0 did not record it.
+        return cls(folder, chips.assign(thermal_noise=chips.get("thermal_noise", "")), ais)
 
     def save(self) -> None:
         self.chips.to_parquet(self.folder / "chips.parquet", index=False)
@@ -117,6 +120,7 @@ def chip_reader(folder: Path, table: pd.DataFrame) -> Callable[[int], Chip]:
             (row.row_m, row.col_m),
             getattr(row, "length_m", np.nan),
             getattr(row, "width_m", np.nan),
+            getattr(row, "thermal_noise", ""),
         )
 
     return chip_at

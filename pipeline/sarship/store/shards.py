@@ -85,6 +85,7 @@ def _describe(chip: Chip) -> dict[str, Any]:
     rows, cols = chip.bands[0].shape
     facts: dict[str, Any] = {
         "radiometry": chip.radiometry,
+        "thermal_noise": chip.thermal_noise,
         "has_co_pol": chip.co_pol is not None,
         "has_cross_pol": chip.cross_pol is not None,
         "rows": rows,

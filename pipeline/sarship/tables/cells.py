@@ -13,7 +13,11 @@ from typing import Any
 
 from dateutil import parser
 
+from sarship.mmsi import anonymous_mmsi
+
 DAY_AND_MONTH = re.compile(r"(\d{1,2})[/.-](\d{1,2})[/.-](\d{4}|\d{2})(?!\d)")
+DATE_IN_NAME = re.compile(r"(?<!\d)(20\d\d)[-_]?(0[1-9]|1[0-2])(?:[-_]?([0-3]\d))?(?!\d)")
+HASH = re.compile(r"(?=.*[a-z])(?![\d.]+e[+-]?\d\d?$)[\w+/=-]{16,}", re.IGNORECASE | re.ASCII)
 GROUPING = re.compile(r"[\s',._\u2019]")
 # Hours east of UTC. Names that several zones share, such as CST, IST and BST, are left out.
 ZONES = {
@@ -48,6 +52,9 @@ def parse_number(text: str) -> float:
 
 
 def parse_mmsi(text: str) -> int:
+    """A hash in place of the MMSI is an anonymous ship id."""
+    if HASH.fullmatch(text):
+        return anonymous_mmsi(text)
     if exponent := re.fullmatch(r"(\d)[.,]?(\d*)[eE]\+?(\d{1,2})", text):
         if len(exponent[2]) < int(exponent[3]):
             raise ValueError(
@@ -57,9 +64,15 @@ def parse_mmsi(text: str) -> int:
     whole = re.fullmatch(
         r"'?\+?(\d+|\d{1,3}(?:[\s',.\u2019]\d{3})+?)(?:[.,]0{1,2}|(?<=\d{4})[.,]0+)?", text
     )
-    if not whole or int(digits := GROUPING.sub("", whole[1])) > 999_999_999:
+    if not whole or not re.fullmatch(r"0*(\d{1,9}|9\d{12})", digits := GROUPING.sub("", whole[1])):
         raise ValueError("is not an MMSI of up to nine digits")
     return int(digits)
+
+
+def date_in_name(file: str) -> tuple[int, int, int | None] | None:
+    """The year, month and maybe day in a name such as AIS_2024_04_03.csv."""
+    date = DATE_IN_NAME.search(file.rpartition("/")[2])
+    return (int(date[1]), int(date[2]), int(date[3]) if date[3] else None) if date else None
 
 
 def day_comes_first(cells: Iterable[str]) -> bool | None:
@@ -74,6 +87,8 @@ def parse_time(text: str, day_first: bool | None = None) -> datetime:
     if re.fullmatch(r"(\d{10}|\d{13})(\.\d+)?", text):
         seconds = float(text)
         return datetime.fromtimestamp(seconds / 1000 if seconds > 1e11 else seconds, UTC)
+    if re.fullmatch(r"\d\d?(\.0*)?", text):
+        raise ValueError("is only a second of the minute. Name the whole time's column `time`")
     if re.fullmatch(r"\d{5}([.,]\d+)?", text):
         return SPREADSHEET_EPOCH + timedelta(seconds=round(parse_number(text) * 86_400))
     with suppress(ValueError, OverflowError):

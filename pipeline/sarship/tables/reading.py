@@ -1,23 +1,22 @@
-"""Reads a delimited table, whatever its separator, encoding, header case or title rows."""
+"""Reads a table, whatever its format, separator, encoding, header case or title rows."""
 
 import csv
 import io
-import math
 import re
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
-from charset_normalizer import from_bytes
-
 from sarship.limits import MAX_FILE_BYTES, MAX_TABLE_LINES, MB
+from sarship.tables.formats import Sheet, as_sheets
+from sarship.tables.names import column_key
+from sarship.tables.records import RecordFinder
 from sarship_models.errors import SarshipError
 
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 SEPARATORS = ",;\t|"
-SPREADSHEETS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 MAX_TITLE_LINES = 30
 MAX_HEADER_LETTERS = 50_000
 BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "<na>", "\\n"}
@@ -55,9 +54,8 @@ class Table:
     rows: list[Row]
 
 
-def column_key(name: str) -> str:
-    """`Length (m)`, `length_m` and `LENGTH-M` are one column."""
-    return re.sub(r"[\W_]+", "", name.casefold())
+class NoHeader(SarshipError):
+    pass
 
 
 def read_table(
@@ -67,55 +65,70 @@ def read_table(
     needs_one_of: Collection[str],
     aliases: Mapping[str, str] | None = None,
 ) -> Table:
-    """The rows under the header, with the cells of `columns`. Other columns are passed over."""
-    if max(content.count(b"\n"), content.count(b"\r")) > MAX_TABLE_LINES:
-        raise SarshipError(f"{name} has over {MAX_TABLE_LINES:,} lines. Split it.")
-    if content.startswith(SPREADSHEETS):
-        raise SarshipError(f"{name} is a spreadsheet's own file. Save it as CSV.")
-    known = {column_key(alias): column for alias, column in (aliases or {}).items()}
-    known |= {column_key(column): column for column in columns}
-    text = content.decode(encoding_of(content), errors="replace")
-    lines = io.StringIO(text, newline="").readlines()
+    """The rows under the header, with the cells of `columns`. Other columns are passed over.
+
+    A column's own name comes before its aliases, and an earlier alias before a later one.
+    Of a workbook, every sheet that has such a header is read.
+    """
+    known = {column_key(column): column for column in columns}
+    for alias, column in (aliases or {}).items():
+        known.setdefault(column_key(alias), column)
+    finder = RecordFinder([key for key in known if known[key] in needs_one_of], known)
+    tables = []
+    for sheet in as_sheets(content, name, finder):
+        with suppress(NoHeader):
+            tables.append(_read_sheet(sheet, known, needs_one_of))
+    if not tables:
+        raise no_header(name, needs_one_of)
+    found = dict.fromkeys(column for table in tables for column in table.columns)
+    return Table(list(found), [row for table in tables for row in table.rows])
+
+
+def _read_sheet(sheet: Sheet, known: dict[str, str], needs_one_of: Collection[str]) -> Table:
+    if max(sheet.text.count("\n"), sheet.text.count("\r")) > MAX_TABLE_LINES:
+        raise SarshipError(f"{sheet.name} has over {MAX_TABLE_LINES:,} lines. Split it.")
+    lines = io.StringIO(sheet.text, newline="").readlines()
     try:
-        start, separator, keys = find_header(lines, known, needs_one_of, name)
-        header = [known.get(key) for key in keys]
-        if twice := [column for column in header if column and header.count(column) > 1]:
-            raise SarshipError(f"{name} has the column `{twice[0]}` twice. Remove one.")
+        start, separator, keys = find_header(lines, known, needs_one_of, sheet.name)
+        best = {known[key]: key for key in reversed(known) if key in keys}
+        if twice := [column for column, key in best.items() if keys.count(key) > 1]:
+            raise SarshipError(f"{sheet.name} has the column `{twice[0]}` twice. Remove one.")
+        header = [known[key] if key in best.values() else None for key in keys]
         reader = csv.reader(lines[start + 1 :], delimiter=separator, skipinitialspace=True)
         rows, line = [], start + 2
         for raw in reader:
-            where, line = f"{name}, line {line}", start + 2 + reader.line_num
+            where, line = sheet.where(line), start + 2 + reader.line_num
             if raw and separator in raw[-1].partition("\n")[2] and line > len(lines):
                 raise SarshipError(f"{where}: a quote is never closed. Close it.")
             cells = [_clean(cell) for cell in raw]
-            if any(cells) and [known.get(column_key(cell)) for cell in cells] != header:
+            if any(cells) and not _repeats_header(cells, keys):
                 named = {key: cell for key, cell in zip(header, cells, strict=False) if key}
                 rows.append(Row(where, named, overflows=any(cells[len(header) :])))
     except csv.Error as error:
-        raise SarshipError(f"{name} is not a readable table ({error}). Save it as CSV.") from error
+        raise SarshipError(
+            f"{sheet.name} is not a readable table ({error}). Save it as CSV."
+        ) from error
     return Table([column for column in header if column], rows)
 
 
-def file_as_text(path: Path) -> bytes:
-    """A small table for `read_table`, which may have been saved as Parquet."""
+def _repeats_header(cells: list[str], keys: list[str]) -> bool:
+    return len(cells) == len(keys) and all(
+        column_key(cell) == key for cell, key in zip(cells, keys, strict=True)
+    )
+
+
+def file_content(path: Path) -> bytes:
+    """A file that is small enough for `read_table`."""
     if not path.is_file():
         raise SarshipError(f"{path} is not a file. Check the path.")
     if path.stat().st_size > MAX_FILE_BYTES:
         raise SarshipError(f"{path} is over the limit of {MAX_FILE_BYTES // MB} MB. Split it.")
-    if not (content := path.read_bytes()).startswith(b"PAR1"):
-        return content
-    import pandas as pd
-
-    try:
-        return str(pd.read_parquet(path).to_csv(index=False)).encode()
-    except ValueError as error:
-        raise SarshipError(f"{path} is damaged. Copy it again.") from error
+    return path.read_bytes()
 
 
-def encoding_of(content: bytes) -> str:
-    """The first of `ENCODINGS` that fits: a guess by letter statistics garbles short tables."""
-    fitting = from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf)
-    return min((match.encoding for match in fitting), key=ENCODINGS.index, default="utf_8")
+def no_header(name: str, needs_one_of: Collection[str]) -> NoHeader:
+    wanted = " or ".join(f"`{column}`" for column in needs_one_of)
+    return NoHeader(f"{name} has no header with the column {wanted}. Add one.")
 
 
 def find_header(
@@ -132,8 +145,7 @@ def find_header(
     ]
     candidates = [c for c in candidates if any(known.get(key) in needs_one_of for key in c[2])]
     if not candidates:
-        wanted = " or ".join(f"`{column}`" for column in needs_one_of)
-        raise SarshipError(f"{name} has no header with the column {wanted}. Add one.")
+        raise no_header(name, needs_one_of)
     return max(candidates, key=lambda c: len(known.keys() & c[2]))
 
 

@@ -21,6 +21,7 @@ from sarship.training.sizes import with_wrong_sizes
 from sarship.training.step import Step
 from sarship_models.classifier import Classifier
 from sarship_models.manifest import Manifest
+from sarship_models.noise import ThermalNoise
 from sarship_models.ood import OodDetector
 from sarship_models.predictor import Predictor
 from sarship_models.preprocessing import Preprocessing
@@ -114,11 +115,17 @@ def fit(
         size_width=size_width,
         uses_size=bool(encoder or (ensemble and ensemble.size_classifier)),
         temperatures=(with_size, without_size),
+        thermal_noise=_thermal_noise(chips),
     )
     ood_detector = OodDetector.fit(images, features, np.arange(len(chips)) < cut)
     return Fitted(
         Predictor(manifest, classifier, ood_detector, encoder, ensemble), classifier, progress
     )
+
+
+def _thermal_noise(chips: pd.DataFrame) -> ThermalNoise:
+    kinds = set(chips.get("thermal_noise", [])) - {""}
+    return kinds.pop() if len(kinds) == 1 else ""
 
 
 def preprocessing_for(task: Task, settings: Model) -> Preprocessing:
