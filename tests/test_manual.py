@@ -125,9 +125,9 @@ def test_the_studies_page(home, ships):
 
 def test_the_review_page(home, ships):
     project = Project(shutil.copytree(ships.root, home / "reviewed", symlinks=True))
-    update_params(project.params, {"models": {"sarnet": {"seed": 1}}})
+    update_params(project.params, {"models": {"sarnet": {"seed": 1}}, "gate": {"mode": "review"}})
     run_stages(project)
-    # The page approves a held version. This one is no better, so it must be forced.
+    # The page approves a held version. This one may be refused, so it is forced.
     commands = "".join(blocks("docs/review.md")).replace("approve", "approve --version 2 --force")
     assert "version 1, in place of 2" in typed(home, project.root, commands)
 

@@ -4,6 +4,7 @@ import timm
 import torch
 from helpers import (
     CNN,
+    LFPF,
     call,
     editing,
     make_project,
@@ -116,3 +117,17 @@ def test_a_tuned_backbone_gives_timms_answers_and_gradients():
 def test_openvino_loads_without_its_telemetry(tmp_path):
     code = "import sys, sarship_models.graph; print(*(m for m in sys.modules if 'telemetry.' in m))"
     assert shell(tmp_path, "python", "-c", code).stdout == "\n"
+
+
+@pytest.mark.parametrize("heads", [2, 4])
+def test_a_swin_is_served_as_it_was_trained(tmp_path, heads):
+    """Its last windows have four pixels."""
+    shape = {"embed_dim": 8, "depths": [1, 1, 1], "num_heads": [1, 2, heads]}
+    network = LFPF["network"] | {"backbone_args": shape, "sizes": "none"}
+    project = make_project(tmp_path, chips=100, models={"lfpf": LFPF | {"network": network}})
+    run_data_stages(project)
+    train(project, read_params(project.params), "sentinel1", "lfpf")
+    folder, chips = project.model("sentinel1", "lfpf"), chips_of(project)
+    served, exact = (Predictor.load(folder, device).predict(chips) for device in (None, "cpu"))
+    assert np.allclose(served.with_size, exact.with_size, atol=1e-5)
+    assert bool(Export.read(folder)) == (heads == 2)

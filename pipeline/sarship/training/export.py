@@ -109,6 +109,9 @@ def _exports(exact: Predictor, train: pd.DataFrame, store: Path, folder: Path) -
     sizes = encode_sizes(sizes_m(some), exact.size_encoder, exact.manifest.size_width)
     inputs = list(zip(images[:, None], sizes[:, None], strict=True))
     is_large = (exact.manifest.network.resized_px or 0) >= MIN_QUANTISED_PX
+    if any(map(_is_misread, classifier.modules())):
+        log.warning("OpenVINO computes this network's attention wrongly, so torch will serve it.")
+        return
     try:
         graph = to_graph(classifier, *inputs[0], any_batch=not is_large)
     except Exception as error:  # tracing and converting each raise their own
@@ -127,6 +130,11 @@ def _exports(exact: Predictor, train: pd.DataFrame, store: Path, folder: Path) -
         export.close_call = float(np.ptp(errors, axis=2).max())
         yield export
     yield Export(int8=False, floats="f32", batch=1 if is_large else SMALL_BATCH)
+
+
+def _is_misread(module: nn.Module) -> bool:
+    """OpenVINO 2026.5 mixes up the axes of a Swin window that has as many pixels as heads."""
+    return hasattr(module, "window_area") and module.window_area == getattr(module, "num_heads", 0)
 
 
 def save_graph(graph: Any, folder: Path) -> None:
