@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -17,6 +18,8 @@ LONGEST = (
     "test_dag.py",
     "test_nightly.py",
 )
+# With every library loaded, the default would spend a tenth of the time collecting garbage.
+gc.set_threshold(100_000)
 
 
 def pytest_collection_modifyitems(items):

@@ -5,6 +5,7 @@ import re
 import shutil
 
 import numpy as np
+import pytest
 from helpers import ROOT, SARNET, make_project, sea, shell, tiff
 
 from sarship.evaluation.results import read_metrics
@@ -15,6 +16,7 @@ EXAMPLE = re.compile(r"Add `(.+?)` to `(\w+)` in `(.+?)`.*?```python\n# (\S+)\n(
 STAGES = "from helpers import *; from pathlib import Path; run_to_evaluation(Project(Path.cwd()))"
 
 
+@pytest.mark.slow
 def test_one_file_and_one_line_add_a_source_a_network_or_a_check(tmp_path):
     for folder in ("pipeline", "models"):
         shutil.copytree(ROOT / folder, tmp_path / folder)

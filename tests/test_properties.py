@@ -252,6 +252,7 @@ def project(tmp_path_factory):
     return project, pd.read_csv(folder / "labels.csv", dtype=str)
 
 
+@pytest.mark.slow
 @trying(3)
 @given(st.randoms(use_true_random=False))
 def test_rows_in_are_kept_or_quarantined_in_any_order(project, random):

@@ -18,12 +18,12 @@ TELLING_SEA = 10 ** (-23 / 10)  # a brighter sea would hide that the noise is go
 
 def noise_in(co_pol: np.ndarray | None, cross_pol: np.ndarray | None) -> ThermalNoise:
     """What bands of sigma0 show."""
-    levels = [_dark_and_median(band) for band in (co_pol, cross_pol)]
-    if any(level and (level[0] < 0 or level[1] < LOWEST_NOISE) for level in levels):
+    levels = [level for band in (co_pol, cross_pol) if (level := _dark_and_median(band))]
+    if any(dark < 0 for dark, _ in levels):
         return "removed"
-    if not (levels[0] and levels[1]):
-        return ""
-    co_spread, cross_spread = (1 - dark / median for dark, median in filter(None, levels))
+    if len(levels) < 2:
+        return "removed" if any(median < LOWEST_NOISE for _, median in levels) else ""
+    co_spread, cross_spread = (1 - dark / median for dark, median in levels)
     if cross_spread > MIN_RATIO_IF_REMOVED * co_spread:
         return "removed"
     is_kept = cross_spread < MAX_RATIO_IF_KEPT * co_spread and levels[1][1] < TELLING_SEA

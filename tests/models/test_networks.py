@@ -54,6 +54,7 @@ def test_dpss_in_full():
     assert unlearnt(network, before) == []
 
 
+@pytest.mark.slow
 def test_lfpf_in_full_with_the_real_bert():
     encoder = SizeEncoder(STANDARD["lfpf"].network.text_encoder)
     network, before = full_size_step("lfpf", encoder)

@@ -27,6 +27,7 @@ def repro(project):
     return re.findall(r"Running stage '(.*)'", shell(project.root, "dvc", "repro").stdout)
 
 
+@pytest.mark.slow
 def test_from_init_to_a_model_that_its_commit_rebuilds(tmp_path):
     nobody = os.environ | {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
     shell(tmp_path, "sarship", "init", "my ships", "--preset", "quick", env=nobody)
@@ -82,6 +83,7 @@ def test_from_init_to_a_model_that_its_commit_rebuilds(tmp_path):
     assert TrainingRecord.read(clone.model("sentinel1", "sarnet")) == first
 
 
+@pytest.mark.slow
 def test_mistakes_get_a_short_message(tmp_path):
     project = make_project(tmp_path, chips=0, tasks={})
 
@@ -132,6 +134,7 @@ def test_help_imports_nothing_heavy(tmp_path):
     assert shell(tmp_path, "python", "-c", code).stdout == "\n"
 
 
+@pytest.mark.slow
 def test_a_run_leaves_nothing_for_git_to_undo_and_a_clone_gets_its_data(tmp_path):
     project = make_project(tmp_path / "project", chips=0, tasks={})
     write_chips(project.data / "chips/first", 200)

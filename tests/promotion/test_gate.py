@@ -149,6 +149,7 @@ def test_evaluation_holds_every_held_out_chip_under_both_conditions(promoted_ori
     }
 
 
+@pytest.mark.slow
 def test_a_model_that_is_worse_than_the_size_alone_is_refused(tmp_path):
     """The sizes give every label away, and many images show nothing."""
     project = make_project(tmp_path, chips=300, models={"cnn": CNN})
@@ -220,6 +221,7 @@ def test_small_losses_cannot_add_up(promoted, monkeypatch):
     assert "Against version 1, the best so far" in statuses[1].reason
 
 
+@pytest.mark.slow
 def test_the_champions_retrain_does_not_wait_behind_a_loser(promoted):
     update_params(promoted.params, {"gate": {"retrain_tolerance": 0.05}})
     replace_section(promoted, models={"other": SARNET | {"seed": 1}, "sarnet": SARNET})

@@ -78,6 +78,7 @@ def test_a_better_model_is_promoted_and_a_rollback_sticks(improvable):
     assert state(improvable)[0]["champion"] == 2
 
 
+@pytest.mark.slow
 def test_predict_follows_the_registry_and_loads_mlflow_only_after_a_change(improvable):
     def predicted():
         command = ["-X", "importtime", "-m", "sarship", "predict", "data/chips/first/0_vv.tif"]
@@ -115,6 +116,7 @@ WRITES = "create_run log_batch set_tag set_terminated create_model_version log_d
 WRITES += "update_model_version set_model_version_tag set_registered_model_alias"
 
 
+@pytest.mark.slow
 def test_a_kill_after_any_write_ends_in_one_version_and_one_verdict(improvable_original, tmp_path):
     """After the kill no write gets through, so no clean-up code can help."""
     for allowed in range(1, 100):
@@ -171,6 +173,7 @@ def test_a_new_tracking_store_is_noticed(promoted, tmp_path, monkeypatch):
     assert state(promoted) == ({"champion": 1, "challenger": 1}, 1, [("promoted", 1)])
 
 
+@pytest.mark.slow
 def test_a_moved_project_keeps_its_models(tmp_path):
     run_stages(project := make_project(tmp_path / "here"))
     moved = Project(project.root.rename(tmp_path / "over there"))

@@ -84,6 +84,7 @@ def test_a_damaged_model_is_named(project, tmp_path, file):
         predict(project, "data/chips/first/0_vv.tif", "--model", folder)
 
 
+@pytest.mark.slow
 def test_the_pyfunc_stands_alone(project, tmp_path):
     import os
 
@@ -95,6 +96,7 @@ def test_the_pyfunc_stands_alone(project, tmp_path):
     assert np.allclose(pd.read_csv(io.StringIO(done.stdout))[P], expected[P], atol=1e-4)
 
 
+@pytest.mark.slow
 def test_mlflow_models_serve_agrees_with_predict(project, tmp_path):
     folder = project.data / "chips/first"
     labels = pd.read_csv(folder / "labels.csv")[:40]
@@ -150,6 +152,7 @@ def test_unfamiliar_flags_other_imaging_and_spares_fresh_chips(project, tmp_path
     assert fresh["unfamiliar"].mean() < 0.15 and bright["unfamiliar"].mean() > 0.9
 
 
+@pytest.mark.slow
 def test_a_tracking_server_takes_the_model_and_its_pages_show_the_verdict(
     promoted, tmp_path, monkeypatch
 ):

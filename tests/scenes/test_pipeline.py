@@ -66,6 +66,7 @@ def test_late_ais_and_a_register_relabel_scenes_that_are_searched_once(tmp_path,
     assert list(chips().query("task_class == 'bulk_carrier'")["mmsi"]) == [bulker]
 
 
+@pytest.mark.slow
 def test_a_first_scene_is_scanned_before_its_ais_comes(tmp_path):
     project = make_project(tmp_path, chips=0, tasks={})
     write_scene_and_ais(project.data, 0)

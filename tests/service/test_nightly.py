@@ -78,6 +78,7 @@ def test_a_stages_version_reaches_the_nightly_decision_and_the_gate(promoted, mo
         assert read_statuses(promoted)["sentinel1"].is_new == is_raised
 
 
+@pytest.mark.slow
 def test_a_workers_entry_is_checked_and_cleaning_keeps_what_a_champion_needs(
     promoted, tmp_path, monkeypatch
 ):

@@ -47,6 +47,7 @@ def test_its_registry_gives_the_champion(project):
     same_answers(project, "sarnet")
 
 
+@pytest.mark.slow
 def test_a_store_of_an_older_mlflow_is_migrated_and_kept(project):
     code = (
         "from alembic import command; from mlflow.store.db.utils import _get_alembic_config\n"

@@ -31,6 +31,7 @@ def logged(project, experiment):
     return client.search_runs([client.get_experiment_by_name(experiment).experiment_id])
 
 
+@pytest.mark.slow
 def test_papers_stops_resumes_and_reports(project, monkeypatch, caplog):
     arguments, real, done = ("study", "papers", "--seeds", 2, "--epochs", 1), conduct.run_trial, []
 

@@ -68,6 +68,7 @@ def rounding(tmp_path, monkeypatch):
     return project
 
 
+@pytest.mark.slow
 def test_int8_is_served_and_judged_where_it_passes(rounding, monkeypatch):
     monkeypatch.setattr(export, "MAX_DISAGREEMENT", 0.1)
     monkeypatch.setattr(export, "MAX_MACRO_F1_LOSS", 0.1)
@@ -79,6 +80,7 @@ def test_int8_is_served_and_judged_where_it_passes(rounding, monkeypatch):
     assert (served.argmax(axis=1) == exact.argmax(axis=1)).mean() > 0.9
 
 
+@pytest.mark.slow
 def test_a_form_that_answers_otherwise_is_not_served(rounding, monkeypatch, caplog):
     def of_other_weights(graph, inputs):
         other = export.Classifier(read_params(rounding.params).models["cnn"].network, 3, 32, 1)

@@ -29,6 +29,7 @@ def test_two_processes_give_the_gradients_of_one():
     assert torch.allclose(one, two, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_two_processes_write_one_model_and_one_log(tmp_path):
     project = make_project(tmp_path, chips=100, models={"cnn": CNN | {"epochs": 2}})
     update_params(project.params, {"compute": {"processes": 2}})

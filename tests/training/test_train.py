@@ -21,6 +21,7 @@ def trained(project, model="cnn"):
     return TrainingRecord.read(project.model("sentinel1", model))
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
     project = make_project(tmp_path, chips=100, models={"cnn": CNN | {"epochs": 15}})
     run_data_stages(project)
@@ -52,6 +53,7 @@ def test_the_test_side_and_row_order_leave_no_trace_in_a_model(tmp_path):
     assert trained(project).fingerprint != before.fingerprint
 
 
+@pytest.mark.slow
 def test_withholding_the_size_does_not_push_toward_fishing(tmp_path):
     """Images that say nothing, and sizes missing as in OpenSARShip: only the lack could tell."""
     model = LFPF | {"epochs": 12, "checkpoint": "last"}

@@ -35,8 +35,8 @@ SCHEMA: dict[str, Any] = {
 }
 LONG_RANGE_MESSAGE = 27
 FIXED_STATION_MESSAGES = [4.0, 21.0]
-# Some hold a place, such as a weather station's or an aircraft's, but none is a ship's position.
-OTHER_MESSAGES = [6.0, 8.0, 9.0, 17.0, 22.0, 23.0, 25.0, 26.0]
+# Some hold a place, such as a weather station's or an aircraft's, but none reports a ship's motion.
+OTHER_MESSAGES = [6.0, 8.0, 9.0, 11.0, 17.0, 22.0, 23.0, 25.0, 26.0]
 NEGATIVE_COURSE_WRAP = 409.6  # NOAA stored tenths of a degree in 12 signed bits
 NOT_SHIPS = [
     "base station",

@@ -80,6 +80,7 @@ def _read_text(chunks: Iterator[bytes], stats: IngestStatistics) -> Iterator[Bat
     if is_document(start) and not _is_json_lines(start):
         return read_document(_whole_text(chunks, stats.file), stats)
     blocks = _whole_lines(chunks, stats.file)
+    blocks = chain([next(blocks)], blocks)  # so that an endless line is refused as that
     lines = (line.decode() for block in blocks for line in block.splitlines())
     if not any(KNOWN.get(column_key(cell)) in IDENTITIES for cell in head[0].split(",")):
         if SENTENCE.search(start):

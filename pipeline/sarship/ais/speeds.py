@@ -57,6 +57,7 @@ class SpeedUnits:
 def _ratios(rows: pl.DataFrame) -> pl.DataFrame:
     """Each moving ship's speed by its positions over the speed it reports, and its steps."""
     rows = rows.select("mmsi", "time", "lat", "lon", "sog_kn").drop_nulls().sort(pl.all())
+    rows = rows.filter(c("lat").abs() <= 90, c("lon").abs() <= 360)
     rows = rows.filter(pl.struct("mmsi", c("time").dt.truncate("1m")).is_first_distinct())
     xyz = to_xyz(rows["lat"].to_numpy(), rows["lon"].to_numpy())
     steps = rows.select(

@@ -68,7 +68,7 @@ def _reading(paths: list[Path]) -> Iterator[tuple["pd.DataFrame", "pd.DataFrame"
     """Bad chips are reported and passed over. A whole file lost fails, after the rest is done."""
     from sarship.quality.verdict import describe_faults
     from sarship.sources.ingest import temporary_store
-    from sarship.store.record import NOT_CHIPS, UNREADABLE_FILE
+    from sarship.store.record import NO_IMAGE, NOTICES, UNREADABLE_FILE
 
     with temporary_store(paths) as store:
         table = store.chips.assign(reason=store.chips["problem"])
@@ -79,6 +79,10 @@ def _reading(paths: list[Path]) -> Iterator[tuple["pd.DataFrame", "pd.DataFrame"
             log.info("%d of these chips are simulated.", simulated)
         for line in describe_faults(bad.drop(lost.index)):
             log.warning("%s", line)
-        yield table[~table["problem"].isin([UNREADABLE_FILE, *NOT_CHIPS])], store.ais, store.folder
+        yield (
+            table[~table["problem"].isin([UNREADABLE_FILE, NO_IMAGE, *NOTICES])],
+            store.ais,
+            store.folder,
+        )
         if len(lost):
             raise SarshipError("\n".join(lost["remedy"]))

@@ -18,7 +18,7 @@ def unused_deliveries(
 ) -> list[str]:
     """`set_aside` has each task's reasons, and all have the index of the `stored` chips."""
     quarantine = quarantine[quarantine["table"] == "chips"].set_index("row")
-    reasons = pd.Series("no task for it", stored.index)
+    reasons = stored["problem"].replace("", "no task for it")
     for each in (*reversed(set_aside), quarantine["reason"]):
         reasons.update(each)
     delivery = stored["file"].str.extract(r"^(data/[^/]+/[^/,]+)", expand=False)
@@ -32,7 +32,9 @@ def unused_deliveries(
     for name, own in reasons[is_unused].groupby(delivery):
         counts = own.value_counts()
         first = own.index[own == counts.index[0]][0]
-        remedy = quarantine["remedy"].get(first, REMEDIES.get(counts.index[0], ""))
+        remedy = quarantine["remedy"].get(
+            first, REMEDIES.get(counts.index[0], stored.at[first, "remedy"])
+        )
         why = ", ".join(f"{reason} ({count:,})" for reason, count in counts.items())
         notes.append(
             remedy if NO_CHIPS in counts else f"No task uses {name}: {why}. {remedy}".strip()

@@ -11,7 +11,7 @@ from sarship.quality.suites import run_suites
 from sarship.quality.verdict import QUARANTINE_COLUMNS, QualityVerdict, RowCounts, describe_faults
 from sarship.settings.schema import Quality
 from sarship.store.chips import Store
-from sarship.store.record import NOT_CHIPS
+from sarship.store.record import NO_IMAGE, NOTICES
 from sarship.tables.writing import write_table
 
 log = logging.getLogger(__name__)
@@ -19,16 +19,18 @@ log = logging.getLogger(__name__)
 
 def validate(project: Project, settings: Quality) -> QualityVerdict:
     store = Store.open(project.store)
+    is_notice = store.chips["problem"].isin(NOTICES)
+    chips = store.chips[~is_notice]
     readable = store.chips[store.chips["problem"] == ""]
     tables = {"chips": measured_chips(readable, store.ais), "ais": measured(store.ais, "ais")}
     promised = _promised_columns(readable, store.ais)
     values = {name: column for name, (column, _) in promised.items()}
     failed_rows, blank = run_suites(tables, values, project.reports / "data-docs")
-    quarantine = _quarantine(store.chips, tables, failed_rows)
+    quarantine = _quarantine(chips, tables, failed_rows)
 
     stops = [promised[name][1] for name in blank]
     counts = {}
-    for name, noun, rows_in in (("chips", "chips", store.chips), ("ais", "AIS records", store.ais)):
+    for name, noun, rows_in in (("chips", "chips", chips), ("ais", "AIS records", store.ais)):
         own = quarantine[quarantine["table"] == name]
         counts[name] = RowCounts(
             rows_in=len(rows_in), kept=len(rows_in) - len(own), quarantined=len(own)
@@ -36,6 +38,7 @@ def validate(project: Project, settings: Quality) -> QualityVerdict:
         faults = own[own["fault"]]
         if name == "chips" and len(own) == len(rows_in):
             stops += ["No chip is usable.", *describe_faults(own)[:3]]
+            stops += list(store.chips.loc[is_notice, "remedy"].head(3))
         elif len(faults) > settings.max_bad_share * (len(rows_in) - len(own) + len(faults)):
             stops += [
                 f"{len(faults)} of {len(rows_in)} {noun} are bad, more than "
@@ -74,14 +77,7 @@ def _quarantine(
 ) -> pd.DataFrame:
     """A row that fails several checks is listed once, under the first."""
     rows = [
-        (
-            "chips",
-            chip.Index,
-            chip.chip_id,
-            chip.problem,
-            chip.remedy,
-            chip.problem not in NOT_CHIPS,
-        )
+        ("chips", chip.Index, chip.chip_id, chip.problem, chip.remedy, chip.problem != NO_IMAGE)
         for chip in chips[chips["problem"] != ""].itertuples()
     ]
     for check in CHECKS:

@@ -50,8 +50,8 @@ NO_IMAGE = "AIS record without a chip"
 UNLISTED_IMAGE = "image that its table leaves out"
 UNUSED_TABLE = "table that is not used"
 NO_CHIPS = "delivery without chips"
-# These are reported, but are no chips and do not count as bad records.
-NOT_CHIPS = (NO_IMAGE, UNLISTED_IMAGE, UNUSED_TABLE, NO_CHIPS)
+# These stand for no chip, so they are reported and not counted.
+NOTICES = (UNLISTED_IMAGE, UNUSED_TABLE, NO_CHIPS)
 
 
 def size_or_nan(metres: float | None) -> float:

@@ -39,8 +39,10 @@ class RecordFinder:
 
     def _flatten(self, fields: Record, parent: str, record: Record, lists: list[Any]) -> None:
         """Of two fields with one name, the first counts."""
-        if fields.get("type") == "Feature":
+        if "geometry" in fields and "properties" in fields:
             fields = _feature_fields(fields)
+        elif isinstance(fields.get("features"), list) and "type" in fields:
+            fields = {"features": fields.get("features")}
         for name, value in fields.items():
             key = column_key(name)
             if isinstance(value, dict):
@@ -58,7 +60,7 @@ def _feature_fields(feature: Record) -> Record:
     """A GeoJSON feature's properties, then its point, then what else it has."""
     fields = {"properties": feature.get("properties")}
     match feature.get("geometry"):
-        case {"type": "Point", "coordinates": [lon, lat, *_]}:
+        case {"coordinates": [lon, lat, *_]} if not isinstance(lon, list):
             fields |= {"lon": lon, "lat": lat}
     return fields | {k: v for k, v in feature.items() if k not in ("type", "geometry")}
 
