@@ -18,7 +18,7 @@ LONGEST = (
     "test_dag.py",
     "test_nightly.py",
 )
-# With every library loaded, the default would spend a tenth of the time collecting garbage.
+# Imports make millions of objects. The default would search them for cycles again and again.
 gc.set_threshold(100_000)
 
 
