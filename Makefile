@@ -5,7 +5,7 @@ INSTALLED := .venv/installed
 SARSHIP_SERVICES ?= $(or $(TMPDIR),/tmp)/sarship-services-$(shell id -u)
 export SARSHIP_SERVICES
 
-.PHONY: install run test test-slow test-services bench lint pins
+.PHONY: install run test test-slow test-services bench gpu-check lint pins
 
 install: $(INSTALLED)
 
@@ -43,6 +43,10 @@ $(SARSHIP_SERVICES)/installed: | $(INSTALLED)
 bench: $(INSTALLED)
 	"$(BIN)/uv" pip install --quiet --python .venv --constraint constraints.txt --editable ".[bench]"
 	PYTHONPATH=benchmarks "$(BIN)/python" -m speed $(BENCH)
+
+# Installs nothing, so that it runs on a GPU host that has no network.
+gpu-check:
+	PYTHONPATH="pipeline:models:$$PYTHONPATH" $(or $(wildcard .venv/bin/python),$(PYTHON)) benchmarks/gpu_check.py
 
 lint: $(INSTALLED)
 	"$(BIN)/ruff" check .

@@ -65,7 +65,7 @@ models:
 compute:
   device: auto # auto, cpu or cuda
   precision: auto # auto, fp32 or bf16
-  cuda_graph: false
+  cuda_graph: true
 
 gate:
   mode: auto # `review` holds a passing challenger for `sarship registry approve`

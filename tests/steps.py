@@ -14,13 +14,13 @@ from sarship_models.preprocessing import Preprocessing
 SHAPE = Preprocessing("calibrated", 32, 10)
 
 
-def make_step(fields, device="cpu", bf16=False, cuda_graph=False):
+def make_step(fields, device="cpu", bf16=False, kind=Step):
     torch.manual_seed(0)
     settings = Model.model_validate(fields | {"batch_size": 4})
     tensors = torch.randn(8, 2, 32, 32), torch.randn(8, 16), torch.arange(8) % 3, torch.rand(8)
     train = SplitTensors(*(t.to(device) for t in tensors), torch.ones(8))
     classifier = Classifier(settings.network, 3, 32, 16).to(device)
-    return Step(classifier, train, settings, SHAPE, torch.zeros(3), bf16, cuda_graph)
+    return kind(classifier, train, settings, SHAPE, torch.zeros(3), bf16)
 
 
 def gradients_of_a_step(fields):

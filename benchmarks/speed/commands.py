@@ -17,7 +17,8 @@ from sarship.settings.file import read_params, update_params
 from sarship.store.chips import read_chips
 from sarship_models.predictor import Predictor
 from speed import Row, inputs, median_seconds, python, sarship
-from speed.networks import MODELS, TITLES, eager_seconds, plain_step_seconds
+from speed.networks import eager_seconds, plain_step_seconds
+from speed.stock import MODELS, TITLES
 
 UNZIP_AND_OPEN = """
 import pathlib, sys, tempfile, zipfile, rasterio
@@ -59,7 +60,7 @@ def epoch(scratch, large):
     splits = used(read_split(project.split("sentinel1")))["split"].value_counts()
     for name, title in TITLES.items():
         batch = MODELS[name].batch_size
-        theirs = math.ceil(splits["train"] / batch) * plain_step_seconds(name, batch, "cpu")
+        theirs = math.ceil(splits["train"] / batch) * plain_step_seconds(name, batch)
         theirs += splits["validation"] * eager_seconds(name, 1)
         command = [sys.executable, "-m", "sarship", "stage", "train", "sentinel1", name]
         with subprocess.Popen(command, cwd=project.root, stderr=subprocess.PIPE) as stage:

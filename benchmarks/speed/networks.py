@@ -9,104 +9,43 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
-import timm
 import torch
-from torch import nn
 
-from sarship.project.templates import TEMPLATE
-from sarship.settings.file import read_params
-from sarship.settings.schema import Compute, Task
-from sarship.study.estimate import seconds_a_step
+from sarship.settings.schema import Compute
 from sarship.training.export import save_graph, to_graph, to_int8
 from sarship.training.fit import preprocessing_for
+from sarship.training.timing import random_step, seconds_a_step
 from sarship_models.chip import Chip
 from sarship_models.classifier import Classifier
 from sarship_models.export import Export
 from sarship_models.graph import Graph, has_bf16, openvino
 from sarship_models.manifest import Manifest
-from sarship_models.networks.dimensions import Dimensions
 from sarship_models.ood import OodDetector
 from sarship_models.predictor import Predictor
-from speed import Row, median_seconds
-
-MODELS = read_params(TEMPLATE / "params.yaml").models
-TITLES = {"dpss": "DPSSMobileViTv2", "lfpf": "LFPF-MFN"}
-TASK = Task(classes={name: [] for name in "abcdef"})
-STOCK_GPU = "bf16, compiled, CUDA graphs"
-
-
-class PlainDpss(nn.Module):
-    def __init__(self):
-        super().__init__()
-        self.vv, self.vh = (
-            timm.create_model("mobilevitv2_100", in_chans=1, num_classes=0) for _ in "ab"
-        )
-        self.head = nn.Linear(1024, 6)
-
-    def forward(self, images, sizes):
-        return self.head(torch.cat([self.vv(images[:, :1]), self.vh(images[:, 1:])], dim=1))
-
-
-def plain(name, batch, device="cpu"):
-    """With its inputs. LFPF-MFN's is our own module, whose texture front end is the quicker."""
-    options = MODELS[name].network.untrained()
-    side = options.input_px
-    network = PlainDpss() if name == "dpss" else options.build(Dimensions(6, side, 768))
-    inputs = torch.randn(batch, 2, side, side), torch.randn(batch, 768)
-    return stirred(network).to(device), [each.to(device) for each in inputs]
-
-
-@torch.no_grad()
-def stirred(network):
-    """Some weights start at zero, and a converter would drop their layers."""
-    for parameter in network.parameters():
-        parameter.add_(0.01 * torch.randn_like(parameter))
-    return network
+from speed import Row, median_seconds, stock
+from speed.stock import MODELS, TASK, TITLES, plain, stirred
 
 
 def training(scratch, large):
     for name, title in TITLES.items():
-        model = MODELS[name]
-        for device in ("cpu", "cuda"):
-            row = Row(f"CPU training, {title}", "eager fp32", target="3")
-            if device == "cuda":
-                row = Row(f"GPU training, {title}", STOCK_GPU, target="2")
-            if device == "cpu" or torch.cuda.is_available():
-                theirs = plain_step_seconds(name, model.batch_size, device)
-                ours = seconds_a_step(TASK, model, Compute(device=device), steps=6)
-                row = replace(row, theirs=theirs / model.batch_size, ours=ours / model.batch_size)
-            yield row
+        batch = MODELS[name].batch_size
+        ours = seconds_a_step(random_step(TASK, MODELS[name], Compute(device="cpu")), steps=6)
+        theirs = plain_step_seconds(name, batch)
+        yield Row(f"CPU training, {title}", "eager fp32", theirs / batch, ours / batch, "3")
 
 
 @cache
-def plain_step_seconds(name, batch, device):
-    network, inputs = plain(name, batch, device)
-    optimiser = torch.optim.AdamW(network.parameters(), 1e-4, fused=device == "cuda")
-    labels = torch.arange(batch, device=device) % 6
-    network = torch.compile(network, mode="reduce-overhead", disable=device == "cpu")
-
-    def step():
-        optimiser.zero_grad()
-        with torch.autocast(device, torch.bfloat16, enabled=device == "cuda"):
-            loss = nn.functional.cross_entropy(network(*inputs), labels)
-        loss.backward()
-        optimiser.step()
-        loss.item()
-
-    return median_seconds(step)
+def plain_step_seconds(name, batch):
+    return median_seconds(stock.training_step(name, batch, "cpu"))
 
 
-@torch.no_grad()
-def eager_seconds(name, batch, device="cpu"):
-    network, inputs = plain(name, batch, device)
-    network = torch.compile(network.eval(), mode="reduce-overhead", disable=device == "cpu")
-    with torch.autocast(device, torch.bfloat16, enabled=device == "cuda"):
-        return median_seconds(lambda: network(*inputs).cpu()) / batch
+def eager_seconds(name, batch):
+    return median_seconds(stock.prediction(name, batch, "cpu")) / batch
 
 
 def prediction(scratch, large):
     for name, title in TITLES.items():
-        exact, exports = _our_exports(name, scratch / name)
+        exports = _our_exports(name, scratch / name)
         rivals = _plain_exports(name, scratch / f"{name}.onnx")
         for count, many in ((1, "one chip"), (8, "batches")):
             eager = eager_seconds(name, count)
@@ -115,13 +54,6 @@ def prediction(scratch, large):
                 work, ours = f"CPU, {title} as {export}, {many}", _our_seconds(predictor, count)
                 yield Row(work, "eager", eager, ours, "5")
                 yield Row(work, rival, best, ours, "2")
-        row = Row(f"GPU prediction, {title}", STOCK_GPU, target="2")
-        if torch.cuda.is_available():
-            exact.engine.cuda()
-            row = replace(
-                row, theirs=eager_seconds(name, 128, "cuda"), ours=_our_seconds(exact, 512)
-            )
-        yield row
 
 
 def _chips(count):
@@ -150,7 +82,7 @@ def _our_exports(name, folder):
         save_graph(each, folder / export)
         engine = Graph(folder / export, Export(int8=export == "int8", floats=floats))
         exports[export] = replace(exact, engine=engine)
-    return exact, exports
+    return exports
 
 
 def _plain_exports(name, path):

@@ -1,14 +1,17 @@
 """`graph.json`: the precision of a model's export, and how it compared with the torch model."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 from pydantic import BaseModel
 
 from sarship_models.errors import reading_model
 
 EXPORT_FILE = "graph.json"
 GRAPH = "graph.xml"
+Answers = tuple[np.ndarray, np.ndarray]  # features and logits
 
 
 class Export(BaseModel):
@@ -36,3 +39,19 @@ class Export(BaseModel):
             f"{name} on OpenVINO, which gives "
             f"{self.agreement:.1%} of {self.answers:,} validation answers as the torch model does"
         )
+
+
+def with_close_calls_redone(
+    answers: Answers,
+    margin: float,
+    exact: Callable[[np.ndarray, np.ndarray], Answers],
+    images: np.ndarray,
+    sizes: np.ndarray,
+) -> Answers:
+    """Asks `exact` again where the two best logits are within `margin`, or have overflowed."""
+    features, logits = answers
+    ranked = np.sort(logits, axis=2)
+    is_clear = (ranked[..., -1] - ranked[..., -2] >= margin) & np.isfinite(logits).all(axis=2)
+    if (close := ~is_clear.all(axis=0)).any():
+        features[close], logits[:, close] = exact(images[close], sizes[close])
+    return features, logits

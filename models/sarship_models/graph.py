@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from sarship_models.errors import reading_model
-from sarship_models.export import GRAPH, Export
+from sarship_models.export import GRAPH, Export, with_close_calls_redone
 
 # Its telemetry has no switch, and is off where its package cannot be imported.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
@@ -33,13 +33,10 @@ class Graph:
         self.close_call = export.close_call if is_bf16 else 0.0
 
     def infer(self, images: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        features, logits = self.first.infer(images, sizes)
+        answers = self.first.infer(images, sizes)
         if not self.close_call:
-            return features, logits
-        ranked = np.sort(logits, axis=2)
-        if (close := (ranked[..., -1] - ranked[..., -2] < self.close_call).any(axis=0)).any():
-            features[close], logits[:, close] = self.exact.infer(images[close], sizes[close])
-        return features, logits
+            return answers
+        return with_close_calls_redone(answers, self.close_call, self.exact.infer, images, sizes)
 
 
 class _Compiled:

@@ -69,14 +69,17 @@ class Predictor:
     ensemble: Ensemble | None
 
     @classmethod
-    def load(cls, folder: Path, device: str | None = None) -> "Predictor":
-        """With its export, if it has one. With a `device`, torch runs the network as trained."""
+    def load(cls, folder: Path, device: str | None = None, compiled: bool = False) -> "Predictor":
+        """With its export, if it has one. With a `device`, torch runs the network as trained.
+
+        On a GPU, `compiled` spends up to a minute on the first chips, to be faster on many.
+        """
         manifest, ensemble = Manifest.read(folder), None
         with reading_model(folder):
             ood_detector = OodDetector(load_file(folder / OOD_FILE))
             if manifest.network.has_ensemble:
                 ensemble = Ensemble.from_arrays(load_file(folder / ENSEMBLE_FILE))
-        engine = _engine(folder, device)
+        engine = _engine(folder, device, compiled)
         return cls(manifest, engine, ood_detector, _size_encoder(manifest, folder), ensemble)
 
     def save(self, folder: Path) -> None:
@@ -134,14 +137,19 @@ def _overlapped(work: Callable[[list[Chip]], T], chunks: Iterator[list[Chip]]) -
         return [future.result() for future in futures]
 
 
-def _engine(folder: Path, device: str | None) -> Engine:
+def _engine(folder: Path, device: str | None, compiled: bool) -> Engine:
     if device is None and (export := Export.read(folder)):
         from sarship_models.graph import Graph
 
         return Graph(folder, export)
     from sarship_models.classifier import Classifier
 
-    return Classifier.load(folder, device or "cpu")
+    classifier = Classifier.load(folder, device or "cpu")
+    if compiled and classifier.pixel_mean.is_cuda:
+        from sarship_models.gpu.engine import CompiledEngine
+
+        return CompiledEngine(classifier)
+    return classifier
 
 
 def _size_encoder(manifest: Manifest, folder: Path) -> SizeEncoder | None:

@@ -11,14 +11,11 @@ from steps import SHAPE, make_step
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from sarship.memory import reusing_freed_memory
-from sarship.settings.schema import Compute
 from sarship.training import augment
 from sarship.training.data import size_hiding
-from sarship.training.device import choose_device
 from sarship.training.fit import temperature
 from sarship.training.loop import epoch_batches
 from sarship.training.step import focal_loss
-from sarship_models.errors import SarshipError
 
 
 class Recorder(TorchDispatchMode):
@@ -45,25 +42,6 @@ def test_a_step_has_what_a_cuda_graph_needs(fields):
     assert recordings[0] == recordings[1]
     through_host = ("_local_scalar_dense", "nonzero", "masked_select", "unique", "lift_fresh")
     assert [name for name, _ in recordings[0] if any(op in name for op in through_host)] == []
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("fields", [CNN, LFPF])
-def test_a_cuda_graph_learns_as_eager_steps_do(fields):
-    fields = fields | {"augment": "none", "hide_polarisation": 0}
-    losses = []
-    for cuda_graph in (False, True):
-        step = make_step(fields, "cuda", cuda_graph=cuda_graph)
-        for i in range(10):
-            step(torch.arange(4, device="cuda") + 4 * (i % 2), 1 - i / 10)
-        losses.append(step.loss_sum.item())
-    assert losses[0] == pytest.approx(losses[1], rel=0.05)
-
-
-@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no GPU")
-def test_asking_for_a_gpu_that_is_not_there_fails():
-    with pytest.raises(SarshipError, match="no usable GPU"):
-        choose_device(Compute(device="cuda"))
 
 
 def test_losses():

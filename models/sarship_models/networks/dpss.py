@@ -34,10 +34,11 @@ class DpssMobileVit(Network):
 
     def embed(self, images: Tensor) -> Tensor:
         images = self._either(images) if self.mixed else images
-        features = [
-            branch(images[:, start:stop].contiguous(memory_format=torch.channels_last))
-            for branch, (start, stop) in zip(self.branches, self.spans, strict=True)
+        bands = [
+            images[:, start:stop].contiguous(memory_format=torch.channels_last)
+            for start, stop in self.spans
         ]
+        features = self.run_branches(list(self.branches), bands)
         if self.fusion in ("sum", "mean"):
             return torch.stack(features).sum(0) / (len(features) if self.fusion == "mean" else 1)
         return torch.cat(features, dim=1)

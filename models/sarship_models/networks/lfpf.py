@@ -46,8 +46,8 @@ class LfpfMfn(Network):
     def embed(self, images: Tensor) -> Tensor:
         # The front ends subtract neighbouring pixels, which half precision would blur.
         with torch.autocast(images.device.type, enabled=False):
-            views = {name: front(images) for name, front in self.front_ends.items()}
-        maps = [self.swins[name](view) for name, view in views.items()]
+            views = [front(images) for front in self.front_ends.values()]
+        maps = self.run_branches(list(self.swins.values()), views)
         return sum(maps[1:], maps[0]).mean(dim=(1, 2))
 
     def classify(self, features: Tensor, sizes: Tensor) -> Tensor:

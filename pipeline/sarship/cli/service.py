@@ -67,9 +67,6 @@ def setup() -> None:
 @app.command()
 def require_gpu() -> None:
     """Fail on a machine with no usable GPU, before its worker takes any job."""
-    import torch
+    from sarship.training import device
 
-    from sarship_models.errors import SarshipError
-
-    if not torch.cuda.is_available():
-        raise SarshipError("This GPU worker has no usable GPU. Check the driver and its devices.")
+    device.require_gpu("This GPU worker")

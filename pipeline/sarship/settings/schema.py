@@ -168,10 +168,12 @@ class Compute(Section):
         default="auto", description="`auto` trains in bf16 where that is faster."
     )
     processes: int | None = Field(
-        default=None, ge=1, description="Processes that share each batch; null for one on each GPU."
+        default=None,
+        ge=1,
+        description="Processes that share each batch; null for one on each GPU that gains.",
     )
     cuda_graph: bool = Field(
-        default=False, description="Replay each step as one CUDA graph, with one process."
+        default=True, description="On one GPU, replay each step as a checked CUDA graph."
     )
 
 

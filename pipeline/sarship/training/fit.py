@@ -15,8 +15,10 @@ from sarship.settings.schema import Compute, Model, Task
 from sarship.store.chips import read_chips
 from sarship.training.checkpoint import Progress
 from sarship.training.data import SplitTensors, size_hiding
-from sarship.training.device import choose_device, uses_bf16
+from sarship.training.device import choose_device, uses_bf16, uses_graph
+from sarship.training.graph_step import GraphStep
 from sarship.training.loop import run_epochs
+from sarship.training.processes import rank_and_count
 from sarship.training.sizes import with_wrong_sizes
 from sarship.training.step import Step
 from sarship_models.classifier import Classifier
@@ -88,15 +90,8 @@ def fit(
         SplitTensors(*(t[:cut] for t in tensors)),
         SplitTensors(*(t[cut:] for t in tensors)),
     )
-    step = Step(
-        classifier,
-        train,
-        settings,
-        preprocessing,
-        torch.zeros(len(classes)) if hiding is None else hiding,
-        uses_bf16(compute, settings, device),
-        compute.cuda_graph,
-    )
+    hiding = torch.zeros(len(classes)) if hiding is None else hiding
+    step = create_step(classifier, train, settings, preprocessing, hiding, compute)
     progress = run_epochs(step, validation, checkpoint, title)
 
     features, logits = classifier.infer(images, sizes)
@@ -121,6 +116,20 @@ def fit(
     return Fitted(
         Predictor(manifest, classifier, ood_detector, encoder, ensemble), classifier, progress
     )
+
+
+def create_step(
+    classifier: Classifier,
+    train: SplitTensors,
+    settings: Model,
+    preprocessing: Preprocessing,
+    hiding: torch.Tensor,
+    compute: Compute,
+) -> Step:
+    device, processes = train.images.device, rank_and_count()[1]
+    kind = GraphStep if uses_graph(compute, device, processes) else Step
+    bf16 = uses_bf16(compute, settings, device, processes)
+    return kind(classifier, train, settings, preprocessing, hiding, bf16)
 
 
 def _thermal_noise(chips: pd.DataFrame) -> ThermalNoise:

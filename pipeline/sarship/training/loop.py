@@ -29,6 +29,8 @@ def run_epochs(step: Step, validation: SplitTensors, checkpoint: Path, title: st
     progress = load_checkpoint(checkpoint, classifier, step.optimiser)
     if progress.curves:
         log.info("%s: resuming after epoch %d.", title, len(progress.curves))
+    if epochs_left := settings.epochs - len(progress.curves):
+        step.prepare(epochs_left * math.ceil(len(step.train.labels) / len(step.rows)), title)
     console, last_line = Console(stderr=True), -math.inf
     for epoch in range(len(progress.curves), settings.epochs):
         started = time.monotonic()

@@ -15,8 +15,6 @@ from sarship.training.processes import rank_and_count, shared
 from sarship_models.classifier import Classifier
 from sarship_models.preprocessing import Preprocessing
 
-STEPS_BEFORE_CAPTURE = 3
-
 
 def focal_loss(logits: Tensor, labels: Tensor, weights: Tensor, gamma: float) -> Tensor:
     """With `gamma` 0 this is weighted cross-entropy."""
@@ -36,7 +34,6 @@ class Step:
         preprocessing: Preprocessing,
         size_hiding: Tensor,
         bf16: bool,
-        cuda_graph: bool,
     ) -> None:
         self.classifier, self.train, self.settings = classifier, train, settings
         self.preprocessing, self.bf16 = preprocessing, bf16
@@ -59,22 +56,21 @@ class Step:
         ]
         self.rank, self.processes = rank_and_count()
         self.forward = shared(classifier, device) if self.processes > 1 else classifier
-        self.wants_graph = cuda_graph and device.type == "cuda" and self.processes == 1
         self.optimiser = torch.optim.AdamW(
-            groups, weight_decay=settings.weight_decay, fused=True, capturable=self.wants_graph
+            groups, weight_decay=settings.weight_decay, fused=True, capturable=device.type == "cuda"
         )
-        self.graph: torch.cuda.CUDAGraph | None = None
-        self.steps_taken = 0
+
+    def prepare(self, steps: int, title: str) -> None:
+        """Called once the weights and the optimiser's state are loaded, with the steps to come."""
 
     def __call__(self, rows: Tensor, rate_share: float) -> None:
         self.rows.copy_(rows)
         for group in self.optimiser.param_groups:
             group["lr"].fill_(group["peak_lr"] * rate_share)
-        if self.wants_graph:
-            self._run_as_graph()
-        else:
-            self.run()
-        self.steps_taken += 1
+        self.take()
+
+    def take(self) -> None:
+        self.run()
 
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, self.bf16, cache_enabled=False)
@@ -99,19 +95,3 @@ class Step:
         self.optimiser.step()
         self.classifier.network.constrain()
         self.loss_sum += loss.detach()
-
-    def _run_as_graph(self) -> None:
-        if self.steps_taken < STEPS_BEFORE_CAPTURE:
-            # Capture needs the optimiser's state and cuDNN's plans, made on a side stream.
-            stream = torch.cuda.Stream()
-            stream.wait_stream(torch.cuda.current_stream())
-            with torch.cuda.stream(stream):
-                self.run()
-            torch.cuda.current_stream().wait_stream(stream)
-            return
-        if self.graph is None:
-            self.graph = torch.cuda.CUDAGraph()
-            self.optimiser.zero_grad()
-            with torch.cuda.graph(self.graph):
-                self.run()
-        self.graph.replay()
