@@ -57,7 +57,7 @@ LFPF = CNN | {
     "network": {
         "family": "lfpf",
         "backbone": "swin_tiny_patch4_window7_224",
-        "backbone_args": {"embed_dim": 8, "depths": [1, 1, 1], "num_heads": [1, 2, 4]},
+        "backbone_args": {"embed_dim": 8, "depths": [1, 1, 1], "num_heads": [1, 2, 2]},
         "pretrained": False,
         "input_px": 32,
         "text_encoder": SMALL_BERT,

@@ -37,9 +37,9 @@ assert "mlartifacts" in sys.modules["sarship_models"].__file__ and "sarship" not
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
-    """Its champion reads AIS sizes through BERT."""
+    """Its champion reads AIS sizes through BERT. Fewer chips set too rough an OOD threshold."""
     project = make_project(
-        tmp_path_factory.mktemp("served"), models={"lfpf": LFPF | {"epochs": 10}}
+        tmp_path_factory.mktemp("served"), chips=400, models={"lfpf": LFPF | {"epochs": 10}}
     )
     assert run_stages(project)["sentinel1"].champion == 1
     return project

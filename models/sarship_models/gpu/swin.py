@@ -35,8 +35,8 @@ class WindowBlock(nn.Module):
         self.register_buffer("mask", unmasked if block.attn_mask is None else block.attn_mask)
 
     @staticmethod
-    def fits(block: nn.Module) -> bool:
-        if type(block) is not SwinTransformerBlock:
+    def fits(block: Any) -> bool:
+        if type(block).forward is not SwinTransformerBlock.forward:
             return False
         sides = zip(block.input_resolution, block.window_size, strict=True)
         return (

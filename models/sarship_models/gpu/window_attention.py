@@ -35,7 +35,7 @@ class _WindowAttention(torch.autograd.Function):
         return out
 
     @staticmethod
-    def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor, Tensor, None]:  # type: ignore[override]
+    def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor, Tensor, None]:
         qkv, bias, windows = ctx.saved_tensors
         grid, sizes = _launch(qkv, windows)
         d_qkv, d_bias = torch.empty_like(qkv), bias.new_empty(grid[1], *bias.shape)

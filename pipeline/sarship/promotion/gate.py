@@ -235,7 +235,7 @@ def read_comparison(
             each.judged = each.veto = False
         # Mere guessing beats it on macro-F1, but not on balanced accuracy.
         if overall.p_no_gain <= alpha < comparison.balanced_accuracy.p_no_gain:
-            recall = comparison.balanced_accuracy.in_points()
+            recall = f"{comparison.balanced_accuracy.in_points()} on {tested_on}"
             return False, [f"It does not clearly beat {rival} on balanced accuracy: {recall}."]
     beats = "beats" if overall.p_no_gain <= alpha else "does not clearly beat"
     return comparison.wins(alpha), [*_slice_losses(comparison), f"It {beats} {rival}: {margin}."]

@@ -134,7 +134,7 @@ def _exports(exact: Predictor, train: pd.DataFrame, store: Path, folder: Path) -
 
 def _is_misread(module: nn.Module) -> bool:
     """OpenVINO 2026.5 mixes up the axes of a Swin window that has as many pixels as heads."""
-    return hasattr(module, "window_area") and module.window_area == getattr(module, "num_heads", 0)
+    return getattr(module, "window_area", None) == getattr(module, "num_heads", 0)
 
 
 def save_graph(graph: Any, folder: Path) -> None:

@@ -134,7 +134,7 @@ class GraphStep(Step):
         finally:
             torch.cuda.synchronize()
             for tensor in tensors():
-                tensor.detach().copy_(saved.get(tensor, 0))
+                tensor.detach().copy_(saved.get(tensor, torch.zeros(())))
 
 
 def _problem(trial: Trial, exact: Trial, rounded: Trial, seconds_to_beat: float) -> str:
