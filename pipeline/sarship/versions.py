@@ -8,7 +8,7 @@ STAGE_VERSIONS = {
     "inventory": 2,
     "ais": 3,
     "detect": 3,
-    "associate": 3,
+    "associate": 4,
     "ingest": 3,
     "validate": 3,
     "match": 3,
@@ -17,5 +17,5 @@ STAGE_VERSIONS = {
     "train": 3,
     "evaluate": 2,
     "promote": 3,
-    "scan": 3,
+    "scan": 4,
 }

@@ -1,5 +1,7 @@
 """Matches one pass's detections to AIS tracks, one to one, by position and length."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
@@ -19,6 +21,8 @@ CLOCK_SD_S = 10
 SHARE_DETECTED = 0.8
 # Detections that no track explains: this share of those within reach, and no fewer than this.
 SHARE_DARK, CROWD_M, LEAST_DARK_PER_M2 = 0.15, 2000, 1e-8
+TRACKS_AT_ONCE = 256
+SEEN = ["lat", "lon", "flight_heading_deg", "incidence_deg", "slant_range_m", "length_m"]
 ADDED = {
     "mmsi": "Int64",
     "distance_m": "float64",
@@ -45,40 +49,47 @@ def match_pass(detections: pd.DataFrame, reports: pd.DataFrame) -> pd.DataFrame:
     facts = nearest.groupby("mmsi", as_index=False)[list(STATIC)].first()
     xyz = to_xyz(detections["lat"].to_numpy(), detections["lon"].to_numpy())
 
-    detection, track = _candidates(xyz, seconds, tracks)
-    ais_length_m = facts["length_m"].to_numpy(float)[track]
-    expected, gain = _log_likelihood(
-        detections.iloc[detection], tracks.at(track, seconds[detection]), ais_length_m
-    )
     neighbours = KDTree(xyz).query_ball_point(xyz, CROWD_M, return_length=True) - 1
     dark_per_m2 = LEAST_DARK_PER_M2 + SHARE_DARK * neighbours / (np.pi * CROWD_M**2)
-    gain += np.log(SHARE_DETECTED / (1 - SHARE_DETECTED) / dark_per_m2[detection])
-    pairs = pd.DataFrame({"detection": detection, "track": track, "gain": gain}).query(
-        "gain > @LEAST_GAIN"
-    )
-    chosen, margin = assign(len(detections), *(pairs[column].to_numpy() for column in pairs))
+    prior = np.log(SHARE_DETECTED / (1 - SHARE_DETECTED) / dark_per_m2)
+    seen, ais_length_m = detections.reindex(columns=SEEN), facts["length_m"].to_numpy(float)
 
-    matched = (chosen != NOBODY) & (margin >= np.log(MATCH_ODDS))
-    alone = (chosen == NOBODY) & (margin >= np.log(DARK_ODDS))
+    def likelihood(detection: np.ndarray, track: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        state = tracks.at(track, seconds[detection])
+        return _log_likelihood(seen.iloc[detection], state, ais_length_m[track])
+
+    plausible = []
+    for detection, track in _candidates(xyz, seconds, tracks):
+        gain = likelihood(detection, track)[1] + prior[detection]
+        some = pd.DataFrame({"detection": detection, "track": track, "gain": gain})
+        plausible.append(some[gain > LEAST_GAIN])
+    pairs = pd.concat(plausible)
+    chosen, is_clear = assign(
+        len(detections),
+        *(pairs[column].to_numpy() for column in pairs),
+        *np.log([MATCH_ODDS, DARK_ODDS]),
+    )
+
+    matched, alone = is_clear & (chosen != NOBODY), is_clear & (chosen == NOBODY)
     status = np.where(matched, "matched", "ambiguous").astype(object)
     status[alone] = np.where(covered(xyz[alone], seconds[alone], tracks), "dark", "no_coverage")
     result["status"] = pd.array(status, dtype="str")
 
-    won = pairs.index[
-        (matched[pairs["detection"]] & (chosen[pairs["detection"]] == pairs["track"]))
-    ]
-    rows, ship = detections.index[detection[won]], facts.iloc[track[won]]
-    lat, lon = to_lat_lon(expected[won])
+    won = np.flatnonzero(matched)
+    rows, ship = detections.index[won], facts.iloc[chosen[won]]
+    expected = likelihood(won, chosen[won])[0]
+    lat, lon = to_lat_lon(expected)
     found = {"mmsi": ship["mmsi"], "ais_name": ship["name"], "ais_type": ship["ship_type"]}
     found |= {"ais_length_m": ship["length_m"], "ais_width_m": ship["width_m"]}
     found |= {"ais_lat": lat.round(6), "ais_lon": lon.round(6)}
-    found["distance_m"] = length(expected[won] - xyz[detection[won]]).round(1)
+    found["distance_m"] = length(expected - xyz[won]).round(1)
     for column, values in found.items():
         result[column] = pd.Series(np.asarray(values), rows).astype(ADDED[column])
     doubtful = pairs[status[pairs["detection"]] == "ambiguous"].sort_values("gain", ascending=False)
-    for row, own in doubtful.groupby("detection"):
-        mmsis = facts["mmsi"].iloc[own["track"].head(3)]
-        result.loc[detections.index[row], "candidates"] = " ".join(map(str, mmsis))
+    doubtful = doubtful.groupby("detection").head(3)
+    mmsis = facts["mmsi"].iloc[doubtful["track"]].astype(str)
+    listed = mmsis.groupby(detections.index[doubtful["detection"]]).agg(" ".join)
+    result["candidates"] = listed.astype("str")
     return result
 
 
@@ -88,33 +99,23 @@ def unmatched(detections: pd.DataFrame) -> pd.DataFrame:
 
 def _candidates(
     xyz: np.ndarray, seconds: np.ndarray, tracks: Tracks
-) -> tuple[np.ndarray, np.ndarray]:
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The detections within each track's reach, for a few tracks at a time to bound the memory."""
     every = np.arange(tracks.track.max() + 1)
     state = tracks.at(every, np.full(len(every), seconds.max() / 2))
     speed = np.minimum(length(state.velocity) + 2 * state.velocity_sd_m_s, TOP_M_S)
     reach_m = 1500 + 4 * state.place_sd_m + speed * (150 + seconds.max() / 2)
-    near = KDTree(xyz).query_ball_point(state.xyz, reach_m)
-    return np.concatenate([*near, []]).astype(int), np.repeat(every, [len(each) for each in near])
+    tree = KDTree(xyz)
+    for some in np.split(every, every[TRACKS_AT_ONCE::TRACKS_AT_ONCE]):
+        near = tree.query_ball_point(state.xyz[some], reach_m[some])
+        yield np.concatenate([*near, []]).astype(int), np.repeat(some, [len(each) for each in near])
 
 
 def _log_likelihood(
-    pairs: pd.DataFrame, state: State, ais_length_m: np.ndarray
+    seen: pd.DataFrame, state: State, ais_length_m: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Where the radar should show each pair's ship, and the log density of what it did show."""
-    lat, lon, heading, incidence, slant_range_m, seen_length_m = (
-        pairs.reindex(
-            columns=[
-                "lat",
-                "lon",
-                "flight_heading_deg",
-                "incidence_deg",
-                "slant_range_m",
-                "length_m",
-            ]
-        )
-        .to_numpy(float)
-        .T
-    )
+    lat, lon, heading, incidence, slant_range_m, seen_length_m = seen.to_numpy(float).T
     gain_s = shift_per_speed_s(incidence, slant_range_m)
     ahead, right = direction(lat, lon, heading), direction(lat, lon, heading + 90)
     expected = state.xyz + doppler_shift(state.velocity, ahead, right, gain_s)
