@@ -25,8 +25,9 @@ run: $(INSTALLED)
 test: $(INSTALLED)
 	OMP_NUM_THREADS=1 "$(BIN)/pytest" -m "not slow and not services" -n 2 --dist loadfile --no-loadscope-reorder
 
+# SLOW_TESTS="test_upgrade" runs only the tests that have this in their name or their file's.
 test-slow: $(INSTALLED)
-	OMP_NUM_THREADS=1 "$(BIN)/pytest" -m slow -n 2 --dist loadfile --no-loadscope-reorder
+	OMP_NUM_THREADS=1 "$(BIN)/pytest" -m slow -n 2 --dist loadfile --no-loadscope-reorder -k "$(SLOW_TESTS)"
 
 # SERVICE_TESTS="not drill" leaves out the drills.
 test-services: $(INSTALLED) $(SARSHIP_SERVICES)/installed

@@ -126,10 +126,13 @@ def test_the_studies_page(home, ships):
 def test_the_review_page(home, ships):
     project = Project(shutil.copytree(ships.root, home / "reviewed", symlinks=True))
     update_params(project.params, {"models": {"sarnet": {"seed": 1}}, "gate": {"mode": "review"}})
-    run_stages(project)
+    status = run_stages(project)["sentinel1"]
     # The page approves a held version. This one may be refused, so it is forced.
-    commands = "".join(blocks("docs/review.md")).replace("approve", "approve --version 2 --force")
-    assert "version 1, in place of 2" in typed(home, project.root, commands)
+    forced = f"approve --version {status.version} --force"
+    printed = typed(
+        home, project.root, "".join(blocks("docs/review.md")).replace("approve", forced)
+    )
+    assert f"version {status.champion}, in place of {status.version}" in printed
 
 
 def test_predicting_needs_no_pipeline_and_what_does_says_so(home, ships):

@@ -24,6 +24,7 @@ from sarship.sample.opensarship import zipped
 from sarship.sample.scene import write_scene_and_ais
 from sarship.settings.file import update_params
 from sarship.store.chips import Store
+from sarship.store.record import UNLISTED_IMAGE
 from sarship.tables.cells import parse_mmsi, parse_number, parse_time
 from sarship.tables.reading import read_table
 from sarship_models.errors import SarshipError
@@ -270,9 +271,14 @@ def test_rows_in_are_kept_or_quarantined_in_any_order(project, random):
         kept = read_split(project.split("sentinel1"))
         lost = read_quarantine(project.quality).query("table == 'chips'")
         assert len(table) == stats.rows_in == len(kept) + len(lost) and len(kept) <= 30
+        stored = Store.open(project.store).chips
+        has_no_row = stored["problem"] == UNLISTED_IMAGE
         assert sorted([*kept["chip_id"], *lost["chip_id"]]) == sorted(
-            Store.open(project.store).chips["chip_id"]
+            stored["chip_id"][~has_no_row]
         )
+        images = {path.name for path in (project.data / "chips/first").glob("*.tif")}
+        unlisted = {file.rpartition("/")[2] for file in stored["file"][has_no_row]}
+        assert unlisted == images - {*table["vv"], *table["vh"]}
         columns = ["pixel_hash", "ship", "task_class", "split", "weight", "length_m", "set_aside"]
         results.append((kept[columns].to_csv(index=False), sorted(lost["reason"])))
     assert results[0] == results[1]
