@@ -9,9 +9,13 @@ from pathlib import Path
 import pytest
 import timm
 import torch
+from helpers import CNN
+from steps import make_step
 
 from sarship.settings.schema import Compute, Model
 from sarship.training import device
+from sarship.training.graph_step import GraphStep
+from sarship.training.step import Step
 from sarship_models.errors import SarshipError
 from sarship_models.gpu.mobilevit import TokenBlock
 from sarship_models.networks.separable import with_separable_blocks
@@ -48,6 +52,20 @@ def test_the_window_block_gives_timms_answers_and_gradients():
     pytest.importorskip("triton")
     command = [sys.executable, "-c", SWIN_IN_TRITONS_INTERPRETER]
     subprocess.run(command, env=os.environ | {"TRITON_INTERPRET": "1"}, check=True)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no GPU")
+def test_a_graph_that_cannot_be_captured_leaves_training_as_it_was(caplog):
+    steps = make_step(CNN, kind=GraphStep), make_step(CNN, kind=Step)
+    for step in steps:
+        torch.manual_seed(0)
+        step(torch.arange(4), 1.0)  # as if resumed, with the optimiser's state
+        step.prepare(10, "ships/cnn")
+        torch.manual_seed(1)
+        step(torch.arange(4, 8), 1.0)
+    (line,) = caplog.messages
+    assert line.startswith("ships/cnn: using the eager step,")
+    torch.testing.assert_close(*(each.classifier.state_dict() for each in steps), rtol=0, atol=0)
 
 
 @pytest.mark.slow

@@ -89,7 +89,7 @@ def test_a_faulty_fast_step_gives_way_to_the_eager_one(fault, monkeypatch, caplo
     step, eager = step_of("lfpf"), step_of("lfpf", Step)
     step.prepare(10, "ships/lfpf")
     (line,) = caplog.messages
-    assert line.startswith("ships/lfpf: using the eager step.") and fault in line
+    assert line.startswith("ships/lfpf: using the eager step,") and fault in line
     assert losses(step) == pytest.approx(losses(eager), rel=0.05)
 
 

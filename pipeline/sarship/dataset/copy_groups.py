@@ -30,7 +30,7 @@ def with_copy_groups(chips: pd.DataFrame, searched: pd.Series, project: Project)
     ]
     found = _groups(own, links, record, _hashes_in_use(project))
     if len(found):
-        log.info("%d chips are near-copies of others.", len(found) - found["original"].nunique())
+        log.info("Near-copies of other chips: %d.", len(found) - found["original"].nunique())
     # Rows of chips that have left stay, so that such a chip returns to its group.
     updated = pd.concat([found[RECORDED], record]).drop_duplicates("pixel_hash")
     updated = updated.sort_values(["original", "pixel_hash"], ignore_index=True)

@@ -84,6 +84,6 @@ def identity_caveat(chips: pd.DataFrame) -> str:
     if not (anonymous := int((~has_mmsi(chips)).sum())):
         return ""
     return (
-        f"{anonymous:,} of the {len(chips):,} test chips have no MMSI, so they may show ships that "
-        "were trained on, and the score on new ships may be lower."
+        f"There is no MMSI for {anonymous:,} of the {len(chips):,} test chips. Such chips may show "
+        "ships that were trained on, so the score on new ships may be lower."
     )

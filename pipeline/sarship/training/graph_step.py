@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 
 from sarship.training.step import Step
+from sarship_models.errors import SarshipError
 from sarship_models.gpu.twin import compile_parts, gains_from_compiling, twin_of
 
 log = logging.getLogger(__name__)
@@ -47,29 +48,33 @@ class GraphStep(Step):
         self.rows.copy_(torch.arange(len(self.rows)) * (len(self.train.labels) // len(self.rows)))
         for group in self.optimiser.param_groups:
             group["lr"].zero_()
-        bf16 = self.bf16
-        self.bf16 = False
-        best = exact = self._trial()
-        self.bf16 = bf16
+        try:
+            self._try_forms(steps)
+        except Exception as error:  # the compiler, Triton and CUDA each raise their own
+            cause = str(error).partition("\n")[0]
+            log.warning(
+                "%s: using the %s step, as a faster one failed: %s", title, self.form, cause
+            )
+
+    def _try_forms(self, steps: int) -> None:
+        bf16, self.bf16 = self.bf16, False
+        try:
+            best = exact = self._trial()
+        finally:
+            self.bf16 = bf16
         rounded = self._trial()
         for form in ("graph", "compiled graph"):
             if form == "compiled graph" and not self._repays_compiling(steps * best.seconds):
-                break
+                return
             before = self.forward, self.graph
             try:
                 trial = self._capture(compiled=form == "compiled graph")
-                problem = _problem(trial, exact, rounded, best.seconds)
-            except Exception as error:  # the compiler, Triton and CUDA each raise their own
-                problem = str(error).partition("\n")[0]
-            if problem:
-                log.warning(
-                    "%s: using the %s step. The %s failed: %s", title, self.form, form, problem
-                )
+                _check(trial, exact, rounded, best.seconds)
+            except Exception:
                 self.forward, self.graph = before
-                break
+                self.bf16 = bf16 and (self.graph is not None or rounded.seconds < exact.seconds)
+                raise
             best, self.form = trial, form
-        if self.graph is None:
-            self.bf16 = bf16 and rounded.seconds < exact.seconds
 
     def take(self) -> None:
         if self.graph:
@@ -95,6 +100,7 @@ class GraphStep(Step):
                 for _ in range(STEPS_BEFORE_CAPTURE):
                     self.run()
                 self.optimiser.zero_grad()
+                self._allow_capture(True)
                 try:
                     with torch.cuda.graph(graph, stream=stream):
                         self.run()
@@ -102,8 +108,15 @@ class GraphStep(Step):
                     # A broken capture leaves the generator refusing to draw outside a graph.
                     generator.graphsafe_set_state(untouched)
                     raise
+                finally:
+                    self._allow_capture(False)
         self.graph = graph
         return self._trial()
+
+    def _allow_capture(self, allowed: bool) -> None:
+        """The fused optimiser works alike either way, but warns if this is on outside a capture."""
+        for group in self.optimiser.param_groups:
+            group["capturable"] = allowed
 
     def _trial(self) -> Trial:
         with self._undone():
@@ -116,7 +129,7 @@ class GraphStep(Step):
             for _ in range(TIMED_STEPS):
                 started = time.perf_counter()
                 self.take()
-                torch.cuda.synchronize()
+                self.loss_sum.item()  # waits for the GPU
                 seconds.append(time.perf_counter() - started)
         return Trial(loss, gradients, min(seconds))
 
@@ -128,21 +141,22 @@ class GraphStep(Step):
             moments = [t for state in self.optimiser.state.values() for t in state.values()]
             return [*self.classifier.parameters(), *self.classifier.buffers(), *moments]
 
-        saved = {tensor: tensor.detach().clone() for tensor in tensors()}
+        saved = {tensor: tensor.detach().to("cpu", copy=True) for tensor in tensors()}
         try:
             yield
         finally:
-            torch.cuda.synchronize()
+            torch.get_device_module(self.device).synchronize()
             for tensor in tensors():
                 tensor.detach().copy_(saved.get(tensor, torch.zeros(())))
 
 
-def _problem(trial: Trial, exact: Trial, rounded: Trial, seconds_to_beat: float) -> str:
+def _check(trial: Trial, exact: Trial, rounded: Trial, seconds_to_beat: float) -> None:
     """Written so that a NaN fails."""
     allowed = 2 * abs(rounded.loss - exact.loss) + MAX_LOSS_ERROR * exact.loss
     if not abs(trial.loss - exact.loss) <= allowed:
-        return f"its loss is {trial.loss:.4g}, and that of fp32 is {exact.loss:.4g}."
+        raise SarshipError(f"its loss is {trial.loss:.4g}, and that of fp32 is {exact.loss:.4g}.")
     error = trial.gradient_error(exact)
     if not error <= 2 * rounded.gradient_error(exact) + MAX_EXTRA_GRADIENT_ERROR:
-        return f"its gradients differ from those of fp32 by {error:.0%}."
-    return "" if trial.seconds < seconds_to_beat else "it is no faster."
+        raise SarshipError(f"its gradients differ from those of fp32 by {error:.0%}.")
+    if trial.seconds >= seconds_to_beat:
+        raise SarshipError("it is no faster.")

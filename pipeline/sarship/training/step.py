@@ -56,9 +56,7 @@ class Step:
         ]
         self.rank, self.processes = rank_and_count()
         self.forward = shared(classifier, device) if self.processes > 1 else classifier
-        self.optimiser = torch.optim.AdamW(
-            groups, weight_decay=settings.weight_decay, fused=True, capturable=device.type == "cuda"
-        )
+        self.optimiser = torch.optim.AdamW(groups, weight_decay=settings.weight_decay, fused=True)
 
     def prepare(self, steps: int, title: str) -> None:
         """Called once the weights and the optimiser's state are loaded, with the steps to come."""
