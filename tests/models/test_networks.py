@@ -32,7 +32,7 @@ def full_size_step(name, encoder=None):
     )
     before = {n: p.detach().clone() for n, p in classifier.network.named_parameters()}
     shape = Preprocessing("calibrated", 64, 10)
-    step = Step(classifier, train, settings, shape, torch.zeros(6), False, False)
+    step = Step(classifier, train, settings, shape, torch.zeros(6), bf16=False)
     # MobileViT's residual blocks start switched off, and open with the first step.
     for _ in range(2):
         step(torch.arange(2), 1.0)
