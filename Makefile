@@ -1,4 +1,5 @@
-PYTHON ?= python3
+PYTHON_VERSION := $(shell cat .python-version)
+PYTHON ?= python$(PYTHON_VERSION)
 BIN := $(CURDIR)/.venv/bin
 INSTALLED := .venv/installed
 # Outside the checkout, since PostgreSQL will not run as root and may not be able to read it there.
@@ -9,8 +10,8 @@ export SARSHIP_SERVICES
 
 install: $(INSTALLED)
 
-$(INSTALLED): pyproject.toml constraints.txt
-	test -x .venv/bin/pip || $(PYTHON) -m venv .venv
+$(INSTALLED): pyproject.toml constraints.txt .python-version
+	test -x .venv/bin/pip$(PYTHON_VERSION) || $(PYTHON) -m venv --clear .venv
 	"$(BIN)/python" -m pip install --quiet --constraint constraints.txt uv
 	"$(BIN)/uv" pip install --quiet --python .venv --compile-bytecode \
 		--constraint constraints.txt --editable ".[airflow,dev]"
@@ -47,7 +48,7 @@ bench: $(INSTALLED)
 
 # Installs nothing, so that it runs on a GPU host that has no network.
 gpu-check:
-	PYTHONPATH="pipeline:models:$$PYTHONPATH" $(or $(wildcard .venv/bin/python),$(PYTHON)) benchmarks/gpu_check.py
+	PYTHONPATH="pipeline:models:$$PYTHONPATH" $(or $(wildcard .venv/bin/python),python3) benchmarks/gpu_check.py
 
 lint: $(INSTALLED)
 	"$(BIN)/ruff" check .

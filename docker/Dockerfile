@@ -1,7 +1,7 @@
 # One image for Airflow, MLflow and every worker, since a worker must run the project's own sarship.
 # PyTorch's wheels bring CUDA with them; a GPU worker needs only the host's driver.
 # Triton builds the launchers of its GPU kernels with gcc.
-FROM python:3.11.13-slim-bookworm
+FROM python:3.14.8-slim-bookworm
 
 # Debian keeps only its newest security update of each, so a pinned version would stop building.
 # hadolint ignore=DL3008

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain, islice
+from itertools import batched, chain, islice
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
@@ -29,7 +29,6 @@ OOD_FILE = "familiarity.safetensors"
 ENSEMBLE_FILE = "committee.safetensors"
 CHUNK = 256
 THREADS = min(3, os.cpu_count() or 1)
-T = TypeVar("T")
 
 
 class Engine(Protocol):
@@ -92,10 +91,9 @@ class Predictor:
         (folder / FILE).write_text(self.manifest.model_dump_json(indent=2), encoding="utf-8")
 
     def predict(self, chips: Iterable[Chip]) -> Prediction:
-        stream = iter(chips)
         # After each product, BLAS's own threads would spin on the cores that the network needs.
         with _thread_pools().limit(limits=1, user_api="blas"):
-            chunks = _overlapped(self._predict, iter(lambda: list(islice(stream, CHUNK)), []))
+            chunks = _overlapped(self._predict, batched(chips, CHUNK))
         none = np.empty((0, len(self.manifest.classes)))
         columns = zip(*chunks or [(none, none, np.empty(0), np.empty(0))], strict=True)
         return Prediction(self.manifest.classes, *map(np.concatenate, columns))
@@ -123,7 +121,9 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _overlapped(work: Callable[[list[Chip]], T], chunks: Iterator[list[Chip]]) -> list[T]:
+def _overlapped[T](
+    work: Callable[[Sequence[Chip]], T], chunks: Iterator[Sequence[Chip]]
+) -> list[T]:
     """`map` in threads, so that one chunk is measured while another is in the network."""
     first = list(islice(chunks, 2))
     if len(first) < 2:

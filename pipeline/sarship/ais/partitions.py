@@ -11,7 +11,6 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -36,7 +35,6 @@ from sarship_models.errors import SarshipError
 NO_ROWS = pl.DataFrame(schema=SCHEMA)
 NO_FACTS = NO_ROWS.select("mmsi", *STATIC, count=pl.lit(0, pl.Int64))
 KEYS_IN_MEMORY = 20_000_000
-T = TypeVar("T")
 
 
 def write_partition(tree: Tree, file: str, folder: Path) -> None:
@@ -95,7 +93,7 @@ def _summed(facts: pl.DataFrame) -> pl.DataFrame:
     return facts.group_by("mmsi", *STATIC).sum()
 
 
-def _read_ahead(batches: Iterator[T]) -> Iterator[T]:
+def _read_ahead[T](batches: Iterator[T]) -> Iterator[T]:
     """Make the next batch while this one is used."""
     with ThreadPoolExecutor(1) as pool:
         coming = pool.submit(next, batches, None)

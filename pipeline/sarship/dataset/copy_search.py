@@ -1,6 +1,6 @@
 """Searches a project's chips for near-copies. A chip is fingerprinted and compared only once."""
 
-from itertools import islice
+from itertools import batched
 
 import numpy as np
 import pandas as pd
@@ -35,7 +35,7 @@ def linked_chips(chips: pd.DataFrame, project: Project) -> list[tuple[str, str]]
         new = np.flatnonzero(is_new)
         new = new[np.argsort(chips["shard"].to_numpy()[new], kind="stable")]
         stream = read_chips(project.store, chips.iloc[new])
-        batches = iter(lambda: list(islice(stream, CHIPS_AT_ONCE)), [])
+        batches = batched(stream, CHIPS_AT_ONCE)
         prints[new] = np.concatenate([fingerprints(batch) for batch in batches])
         pairs = pixel_pairs(prints, chip_reader(project.store, chips), mmsis.tolist(), is_new)
         links = np.concatenate([links, _named(pairs, hashes)])

@@ -2,32 +2,33 @@
 
 import multiprocessing
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from sarship.files.rasters import reading_images
 
 # Each may hold a scene's archive in memory.
 MAX_PROCESSES = 8
 ITEMS_AT_ONCE = 5000
-T = TypeVar("T")
-R = TypeVar("R")
+CHUNKS_AT_ONCE = 100
 _work: Callable[[Any], Any]
 
 
-def parallel_map(work: Callable[[T], R], items: Sequence[T], worthwhile: bool) -> Iterator[R]:
+def parallel_map[T, R](work: Callable[[T], R], items: Sequence[T], worthwhile: bool) -> Iterator[R]:
     """`map`, in order. A process that is itself one of several works alone."""
-    processes = min(len(items), os.cpu_count() or 1, MAX_PROCESSES)
+    processes = min(len(items), os.process_cpu_count() or 1, MAX_PROCESSES)
     if not worthwhile or processes < 2 or multiprocessing.parent_process():
         with reading_images():
             yield from map(work, items)
         return
-    with ProcessPoolExecutor(processes, initializer=_begin, initargs=(work,)) as pool:
-        for start in range(0, len(items), ITEMS_AT_ONCE):
-            some = items[start : start + ITEMS_AT_ONCE]
-            yield from pool.map(_do, some, chunksize=len(some) // 100 + 1)
+    # A forked process starts with the libraries loaded, and with the parent's log handler.
+    context = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
+    chunk = min(len(items), ITEMS_AT_ONCE) // CHUNKS_AT_ONCE + 1
+    with ProcessPoolExecutor(processes, context, _begin, (work,)) as pool:
+        yield from pool.map(_do, items, chunksize=chunk, buffersize=CHUNKS_AT_ONCE)
 
 
 def _begin(work: Callable[[Any], Any]) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel
 from ruamel.yaml import YAML
@@ -20,7 +20,6 @@ from sarship_models.errors import SarshipError
 PUBLISHED = YAML(typ="safe").load(Path(__file__).with_name("published.yaml"))
 ABLATED_TASK = "opensarship-6"
 SPLIT_TITLES = {"chip": "random", "ship": "by ship"}
-T = TypeVar("T", bound=BaseModel)
 
 
 @dataclass(frozen=True)
@@ -80,7 +79,7 @@ def at_full_size(params: Params, family: str) -> bool:
     return own.untrained() == standard.untrained()
 
 
-def changed(settings: T, changes: dict[str, Any]) -> T:
+def changed[T: BaseModel](settings: T, changes: dict[str, Any]) -> T:
     return settings.model_validate(settings.model_dump() | changes)
 
 

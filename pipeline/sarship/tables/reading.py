@@ -8,7 +8,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
 
 from sarship.limits import MAX_FILE_BYTES, MAX_TABLE_LINES, MB
 from sarship.tables.formats import Sheet, as_sheets
@@ -20,7 +19,6 @@ SEPARATORS = ",;\t|"
 MAX_TITLE_LINES = 30
 MAX_HEADER_LETTERS = 50_000
 BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "<na>", "\\n"}
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -32,7 +30,7 @@ class Row:
     def text(self, column: str) -> str:
         return self.cells.get(column, "")
 
-    def value(self, column: str, parse: Callable[[str], T]) -> T | None:
+    def value[T](self, column: str, parse: Callable[[str], T]) -> T | None:
         """The parsed cell, or None if it is blank."""
         if not (text := self.text(column)):
             return None

@@ -9,7 +9,7 @@ import traceback
 from collections.abc import Callable
 from multiprocessing.connection import wait
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 import torch.distributed as dist
@@ -18,11 +18,10 @@ from torch.nn.parallel import DistributedDataParallel
 
 from sarship_models.errors import SarshipError
 
-T = TypeVar("T")
 SECONDS_TO_EXIT = 2
 
 
-def in_processes(count: int, cuda: bool, function: Callable[..., T], *arguments: Any) -> T:
+def in_processes[T](count: int, cuda: bool, function: Callable[..., T], *arguments: Any) -> T:
     """Call `function` here and in `count - 1` new processes, and give this one's result.
 
     Only this process has a log handler, so there is one set of logs.
@@ -99,7 +98,7 @@ def _assist(index: int, *common: Any) -> None:
     _take_part(index + 1, *common)
 
 
-def _take_part(
+def _take_part[T](
     rank: int, count: int, cuda: bool, scratch: Path, function: Callable[..., T], arguments: Any
 ) -> T:
     for library in ("GLOO", "NCCL"):
