@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 import timm
@@ -13,9 +15,11 @@ from helpers import (
     shell,
     write_chips,
 )
+from speed.stock import stirred
 
 from sarship.dataset.split import read_split
 from sarship.settings.file import read_params
+from sarship.settings.schema import Model
 from sarship.store.chips import read_chips
 from sarship.training import export
 from sarship.training.train import train
@@ -133,3 +137,25 @@ def test_a_swin_is_served_as_it_was_trained(tmp_path, heads):
     served, exact = (Predictor.load(folder, device).predict(chips) for device in (None, "cpu"))
     assert np.allclose(served.with_size, exact.with_size, atol=1e-5)
     assert bool(Export.read(folder)) == (heads == 2)
+
+
+@pytest.mark.parametrize(
+    ("network", "floats", "rounded"),
+    [
+        (
+            {"family": "dpss", "backbone": "mobilevitv2_050", "branches": "co_pol"},
+            {"stem": 1, "stages.0": 2, "head": 1},
+            "stages.2.1",
+        ),
+        (LFPF["network"], {"front_ends": 1, "swins.pauli.0": 1, "reduction": 4}, "mlp"),
+    ],
+)
+def test_the_layers_that_int8_leaves_alone_are_found_in_the_graph(network, floats, rounded):
+    options = Model(network=network | {"pretrained": False, "input_px": 64}).network
+    classifier = stirred(export.Classifier(options, 3, 32, 8))
+    inputs = np.zeros((1, 2, 32, 32), np.float32), np.ones((1, 8), np.float32)
+    operations = export.to_graph(classifier, *inputs, any_batch=False).get_ordered_ops()
+    names = [o.friendly_name for o in operations if o.get_type_name() in ("Convolution", "MatMul")]
+    kept = [name for name in names if re.match(export.FLOAT_LAYERS[0], name)]
+    assert {layer: sum(layer in name for name in kept) for layer in floats} == floats
+    assert any(rounded in name for name in names) and not any(rounded in name for name in kept)

@@ -66,7 +66,7 @@ def _ships_at_sea(rng: np.random.Generator, start: datetime) -> tuple[np.ndarray
         sigma0[around] += hull_echoes(rng, ship, course, 2 * REACH_PX + 1, (10, 10), 21)
         if ship is not dark:
             imaged = start + timedelta(seconds=row * SECONDS_PER_ROW)
-            lines += _reports(rng, ship, imaged, row, col, course, speed_m_s)
+            lines += _reports(rng, ship, imaged, row, col, course, float(speed_m_s))
     return sigma0, lines
 
 

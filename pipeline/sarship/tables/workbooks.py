@@ -21,7 +21,9 @@ def read_sheets(content: bytes, name: str) -> dict[str, list[list[str]]]:
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
         return {
-            sheet.name: _as_text(workbook.get_sheet_by_name(sheet.name).to_python(False))
+            sheet.name: _as_text(
+                workbook.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(False)
+            )
             for sheet in workbook.sheets_metadata
             if sheet.visible == SheetVisibleEnum.Visible
         }

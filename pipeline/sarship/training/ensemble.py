@@ -20,7 +20,7 @@ from sarship_models.shape import measure
 
 # The leaves are capped so that a model stays small on any amount of data.
 TREES = {"min_samples_leaf": 3, "max_leaf_nodes": 300, "max_features": 0.2, "n_jobs": -1}
-INVERSE_PENALTY = 0.02
+L2_PENALTY = 50
 MIN_LENGTHS = 20
 # Weights until the data says otherwise, and how far they are expected to stray.
 EACH_IMAGE_VOTE, IMAGE_VOTE_SPREAD = 1 / 3, 0.15
@@ -72,7 +72,7 @@ def _members(
     scaled, labels = scale(measures), class_numbers(chips, classes)
     weights = (chips["weight"] * chips["sampling_weight"]).to_numpy() if settings.balanced else None
 
-    linear = LogisticRegression(C=INVERSE_PENALTY, max_iter=1000).fit(scaled, labels, weights)
+    linear = LogisticRegression(alpha=L2_PENALTY, max_iter=1000).fit(scaled, labels, weights)
     # With two classes, scikit-learn gives the second's logit alone.
     first = len(classes) - len(linear.intercept_)
     forest = ExtraTreesClassifier(trees, random_state=settings.seed, **TREES)

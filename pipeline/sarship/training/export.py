@@ -114,7 +114,7 @@ def _exports(exact: Predictor, train: pd.DataFrame, store: Path, folder: Path) -
         return
     try:
         graph = to_graph(classifier, *inputs[0], any_batch=not is_large)
-    except Exception as error:  # tracing and converting each raise their own
+    except Exception as error:  # exporting and converting each raise their own
         log.warning("OpenVINO cannot take this network, so torch will serve it: %.200s", error)
         return
     if is_large:
@@ -142,11 +142,34 @@ def save_graph(graph: Any, folder: Path) -> None:
 
 
 def to_graph(classifier: Classifier, image: np.ndarray, size: np.ndarray, any_batch: bool) -> Any:
-    example = torch.from_numpy(image), torch.from_numpy(size)
+    # A batch of one would be taken for a constant.
+    example = tuple(torch.from_numpy(each.repeat(1 + any_batch, axis=0)) for each in (image, size))
+    batch = [{0: torch.export.Dim.DYNAMIC}] * 2 if any_batch else None
+    shapes = [[-1 if any_batch else 1, *each.shape[1:]] for each in example]
     with torch.no_grad(), warnings.catch_warnings(action="ignore"):
-        traced = torch.jit.trace(Answering(classifier).eval(), example, check_trace=False)
-        shapes = [[-1 if any_batch else 1, *each.shape[1:]] for each in example]
-        return openvino.convert_model(traced, input=list(map(openvino.PartialShape, shapes)))
+        program = torch.export.export(Answering(classifier).eval(), example, dynamic_shapes=batch)
+        graph = openvino.convert_model(program, input=list(map(openvino.PartialShape, shapes)))
+    _name_by_layer(graph, program)
+    return graph
+
+
+def _name_by_layer(graph: Any, program: torch.export.ExportedProgram) -> None:
+    """Puts its layer's path before the name of each product, for `FLOAT_LAYERS` to find."""
+    layers = {
+        node.name: [*stack.values()][-1][0]
+        for node in program.graph.nodes
+        if (stack := node.meta.get("nn_module_stack"))
+    }
+    for operation in reversed(graph.get_ordered_ops()):
+        name = operation.friendly_name
+        layer = layers.get(name.partition("/")[0])
+        if layer is None and (readers := operation.output(0).get_target_inputs()):
+            # A convolution with its batch norm folded in has lost its name. The next has not.
+            layer = layers[min(each.get_node().friendly_name for each in readers)]
+        layers[name] = layer or ""
+    for operation in graph.get_ordered_ops():
+        if operation.get_type_name() in ("Convolution", "MatMul"):
+            operation.friendly_name = f"{layers[operation.friendly_name]}/{operation.friendly_name}"
 
 
 def to_int8(graph: Any, inputs: list[tuple[np.ndarray, np.ndarray]]) -> Any:
