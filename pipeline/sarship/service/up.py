@@ -155,6 +155,7 @@ def _environment(project: Project, home: Path, port: int) -> dict[str, str]:
             "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
             "SARSHIP_PROJECT": str(project.root),
             "SARSHIP_UP": secrets.token_hex(8),
+            "SPT_NOENV": "1",  # or Airflow's process titles would overwrite that mark
         }
     )
 
@@ -178,8 +179,9 @@ def _stop_everything(mark: str) -> None:
     import psutil
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    ours: set[psutil.Process] = set()
     for stop, seconds in ((signal.SIGTERM, 15), (signal.SIGKILL, 5)):
-        ours = set(psutil.Process().children(recursive=True))
+        ours |= set(psutil.Process().children(recursive=True))
         ours |= {
             p
             for p in psutil.process_iter(["environ"])
