@@ -121,7 +121,7 @@ def _without_copies(layers: list[Layer]) -> list[Layer]:
 def _rise_together(one: np.ndarray, other: np.ndarray) -> bool:
     both = np.isfinite(one) & np.isfinite(other)
     ranks = [each[both].argsort(kind="stable").argsort() for each in (one, other)]
-    return bool(both.sum() > 2 and np.corrcoef(ranks[0], ranks[1]).min() > MIN_COPY_CORRELATION)
+    return bool(both.sum() > 2 and np.corrcoef(ranks[0], ranks[1])[0, 1] > MIN_COPY_CORRELATION)
 
 
 def incidence_from(layers: list[Layer], height: int) -> Field | None:

@@ -142,8 +142,9 @@ def save_graph(graph: Any, folder: Path) -> None:
 
 
 def to_graph(classifier: Classifier, image: np.ndarray, size: np.ndarray, any_batch: bool) -> Any:
-    # A batch of one would be taken for a constant.
-    example = tuple(torch.from_numpy(each.repeat(1 + any_batch, axis=0)) for each in (image, size))
+    # torch.export would take a batch size of one for a constant.
+    chips = 2 if any_batch else 1
+    example = tuple(torch.from_numpy(each.repeat(chips, axis=0)) for each in (image, size))
     batch = [{0: torch.export.Dim.DYNAMIC}] * 2 if any_batch else None
     shapes = [[-1 if any_batch else 1, *each.shape[1:]] for each in example]
     with torch.no_grad(), warnings.catch_warnings(action="ignore"):
@@ -154,7 +155,7 @@ def to_graph(classifier: Classifier, image: np.ndarray, size: np.ndarray, any_ba
 
 
 def _name_by_layer(graph: Any, program: torch.export.ExportedProgram) -> None:
-    """Puts its layer's path before the name of each product, for `FLOAT_LAYERS` to find."""
+    """Prefixes each convolution and matrix product with its module's path, for `FLOAT_LAYERS`."""
     layers = {
         node.name: [*stack.values()][-1][0]
         for node in program.graph.nodes
