@@ -4,6 +4,12 @@ format: 1
 # What to classify. While this is empty, `sarship run` writes in the tasks that data/ supports.
 tasks: {}
 
+# Where `sarship fetch` and the intake DAG get scenes and AIS. With no area, they get nothing.
+fetch:
+  area: null # a box, a GeoJSON file, or an example's name
+  catalogue: planetary-computer
+  ais: auto # noaa in US waters, dma in Danish waters; or a URL pattern
+
 scan:
   threshold_sd: 6.5 # lower finds fainter boats, and more false alarms
   shore_buffer_m: 500

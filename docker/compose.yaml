@@ -45,6 +45,15 @@ x-environment: &environment
   SARSHIP_WEBHOOK_URL: ${SARSHIP_WEBHOOK_URL:-}
   SARSHIP_WORKDIR: /var/lib/sarship
 
+# The project's worker searches the catalogue, and the fetch workers download.
+x-providers: &providers
+  PC_SDK_SUBSCRIPTION_KEY: ${PC_SDK_SUBSCRIPTION_KEY:-}
+  SARSHIP_AIS_KEY: ${SARSHIP_AIS_KEY:-}
+  SARSHIP_CATALOGUE_TOKEN: ${SARSHIP_CATALOGUE_TOKEN:-}
+  SARSHIP_SCENES_ACCESS_KEY_ID: ${SARSHIP_SCENES_ACCESS_KEY_ID:-}
+  SARSHIP_SCENES_ENDPOINT_URL: ${SARSHIP_SCENES_ENDPOINT_URL:-}
+  SARSHIP_SCENES_SECRET_ACCESS_KEY: ${SARSHIP_SCENES_SECRET_ACCESS_KEY:-}
+
 x-service: &service
   restart: unless-stopped
   logging:
@@ -190,11 +199,20 @@ services:
       <<: *health
       test: [CMD, airflow, jobs, check, --job-type, DagProcessorJob, --local]
 
-  # Runs every task but training, in the project's folder.
+  # Runs every task but training and downloading, in the project's folder.
   project-worker:
     <<: *worker
     command: [airflow, celery, worker, --queues=default, --concurrency=3, --skip-serve-logs]
+    environment:
+      <<: [*environment, *providers]
     volumes: ["${PROJECT}:/project"]
+
+  # Downloads and searches scenes. For more of them: docker compose up --scale fetch-worker=4
+  fetch-worker:
+    <<: *worker
+    command: [airflow, celery, worker, --queues=fetch, --concurrency=2, --skip-serve-logs]
+    environment:
+      <<: [*environment, *providers]
 
   # The two kinds of training worker serve one queue. Start one kind.
   cpu-worker:

@@ -15,6 +15,7 @@ from sarship_models.networks import options
 
 SECTIONS = {
     "tasks.<name>": schema.Task,
+    "fetch": schema.Fetch,
     "scan": schema.Scan,
     "quality": schema.Quality,
     "split": schema.Split,

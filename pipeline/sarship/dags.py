@@ -7,7 +7,7 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from datetime import timedelta
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -68,6 +68,36 @@ def take_in(project: Project) -> list[str]:
         taken = inbox.take_in(project)
         notify_of_quiet_feeds(project, read_params(project.params).nightly.quiet_hours)
     return taken
+
+
+def plan_fetch(project: Project, first: str | None, last: str | None) -> list[dict[str, Any]]:
+    """Gives batches of what is missing between these dates, or of what is recent."""
+    from sarship.settings.file import read_params
+
+    with _working(None):
+        if read_params(project.params).fetch.area is None:
+            return []
+        from sarship.service import fetching
+
+        first_day, last_day = (date.fromisoformat(day) if day else None for day in (first, last))
+        return fetching.dispatch(project, first_day, last_day)
+
+
+def fetch(batch: dict[str, Any]) -> None:
+    """Fetches one batch on a worker."""
+    from sarship.service import fetching
+
+    with _working(None):
+        fetching.run_batch(batch)
+
+
+def collect_fetched(project: Project) -> list[str]:
+    """Moves what the workers have fetched into data/, and gives its names."""
+    from sarship.service import fetching
+
+    with _working(project):
+        _skip_while_reading(project, "The next intake takes what was fetched.")
+        return list(fetching.collect(project, fetching.shared_staging(project)))
 
 
 def scan_new_scenes(project: Project) -> None:

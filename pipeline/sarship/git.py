@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from sarship.layout import Project
+from sarship.layout import AREA_FILE, Project
 from sarship_models.errors import SarshipError
 
 log = logging.getLogger(__name__)
@@ -89,6 +89,7 @@ def commit_edits(project: Project) -> None:
     subject = f"Set {changes[0]}" if len(changes) == 1 else f"Change {len(changes)} settings"
     body = "\n".join(changes)
     commit(project, f"{subject}\n\n{body}" if changes else "Edit params.yaml", "params.yaml")
+    commit(project, "Edit the area", AREA_FILE)
     commit(project, "Edit the pipeline's files", "dvc.yaml", "dags", ".dvcignore", ".gitignore")
 
 

@@ -1,5 +1,6 @@
 """Where things lie in a project. The paths under outputs/ are the ones that dvc.yaml declares."""
 
+import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +9,8 @@ from sarship_models.errors import SarshipError
 
 CHIP_FOLDERS = ("opensarship", "fusar", "chips")
 DATA_FOLDERS = (*CHIP_FOLDERS, "scenes", "ais")
+FETCHED = "fetched"
+AREA_FILE = "area.geojson"
 # Tables directly under data/. The inbox stores later ones as corrections~2.csv, and so on.
 DATA_TABLE = re.compile(r"(corrections|vessels)(?:~(\d+))?\.(?:csv|xlsx)")
 # Where a stored model's own files lie inside an MLflow model.
@@ -85,6 +88,22 @@ class Project:
     @property
     def scenes(self) -> Path:
         return self.root / "outputs/scenes"
+
+    @property
+    def fetched(self) -> Path:
+        """A folder for each fetched scene, which holds the result of its search."""
+        return self.data / FETCHED
+
+    @property
+    def fetched_in_use(self) -> Path:
+        """The detect stage lists them, since a copy of each would double their space."""
+        return self.scenes / "fetched.json"
+
+    def scene_folders(self) -> list[Path]:
+        """The results of the detect stage."""
+        listing = self.fetched_in_use
+        names = json.loads(listing.read_bytes())["scenes"] if listing.is_file() else {}
+        return [*sorted(self.scenes.glob("*/")), *(self.fetched / name for name in names)]
 
     @property
     def detections(self) -> Path:

@@ -38,11 +38,11 @@ class Gap:
 def gaps_in(all_stats: dict[Path, IngestStatistics]) -> list[Gap]:
     # The inbox stores a second delivery of one name as name~hash.
     redelivered = {
-        re.sub(r"~[0-9a-f]{8}", "", each.file) for each in all_stats.values() if not _damage(each)
+        re.sub(r"~[0-9a-f]{8}", "", each.file) for each in all_stats.values() if not damage_in(each)
     }
     gaps = []
     for partition, stats in all_stats.items():
-        if not (damage := _damage(stats)) or stats.file in redelivered:
+        if not (damage := damage_in(stats)) or stats.file in redelivered:
             continue
         span = _span(stats)
         if stats.is_ais or span:
@@ -51,7 +51,7 @@ def gaps_in(all_stats: dict[Path, IngestStatistics]) -> list[Gap]:
     return gaps
 
 
-def _damage(stats: IngestStatistics) -> str:
+def damage_in(stats: IngestStatistics) -> str:
     lost = stats.timeless + sum(stats.rows.get(reason, 0) for reason in LOST)
     if not stats.error and lost > max(
         1, MAX_LOST_SHARE * (lost + stats.rows.get(KEPT, 0) - stats.timeless)

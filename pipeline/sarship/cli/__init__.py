@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from sarship.cli import ais, chips, project, registry, scan, service, split, stage, study
+from sarship.cli import ais, chips, fetch, project, registry, scan, service, split, stage, study
 from sarship.cli.parts import missing_part
 from sarship.memory import collect_seldom
 from sarship_models.errors import SarshipError, Unavailable
@@ -22,6 +22,7 @@ app = typer.Typer(
 )
 for command in (
     project.init,
+    fetch.fetch,
     project.run,
     chips.chips,
     chips.predict,
@@ -32,6 +33,7 @@ for command in (
     project.prepare,
     project.upgrade,
     service.up,
+    fetch.record,
     service.clean,
 ):
     app.command()(command)

@@ -24,16 +24,23 @@ def init(
             help="quick trains in minutes on two cores. Default: standard, or quick with --sample."
         ),
     ] = None,
+    area: Annotated[
+        str | None,
+        typer.Option(
+            help="Where to fetch: a GeoJSON file, west,south,east,north, or an example such as "
+            "galveston."
+        ),
+    ] = None,
 ) -> None:
     """Make a project, with git and DVC set up."""
     from sarship.project.create import create_project
 
     preset = preset or ("quick" if sample else "standard")
-    create_project(folder, preset, sample)
+    create_project(folder, preset, sample, area)
     data = "with simulated data" if sample else "whose data/ awaits your chips"
-    log.info(
-        "Made a %s project %s. Next: cd %s && sarship run", preset, data, shlex.quote(str(folder))
-    )
+    data, step = ("for that area", "fetch --dry-run") if area else (data, "run")
+    where = shlex.quote(str(folder))
+    log.info("Made a %s project %s. Next: cd %s && sarship %s", preset, data, where, step)
 
 
 def run() -> None:

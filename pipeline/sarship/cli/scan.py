@@ -16,7 +16,15 @@ from sarship.layout import Project
 
 log = logging.getLogger(__name__)
 PRINTED = "lat lon length_m status mmsi distance_m ais_type ais_length_m predicted confidence"
-FLAGS = ("dark_ship", "ghost", "fixed", "type_mismatch", "length_mismatch", "unfamiliar")
+FLAGS = (
+    "dark_ship",
+    "ghost",
+    "fixed",
+    "duplicate",
+    "type_mismatch",
+    "length_mismatch",
+    "unfamiliar",
+)
 
 
 def scan(

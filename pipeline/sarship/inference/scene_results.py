@@ -17,7 +17,7 @@ from sarship.hashing import files_hash
 from sarship.inference.model_choice import NoModel, StoredModel, best_fit
 from sarship.inference.unfamiliar import unfamiliar_batch
 from sarship.reports.scan import scan_page
-from sarship.scenes.facts import SceneFacts
+from sarship.scenes.facts import SceneFacts, file_name
 from sarship.scenes.flags import type_mismatch
 from sarship.scenes.tally import tally
 from sarship.store.chips import read_chips
@@ -50,7 +50,9 @@ def cached_results(
         types = list(own["mmsi"].map(register))
         pixels = files_hash([scene / "chips", scene / "overview.jpg"])
         key = facts, pixels, own.to_csv(index=False), types, versions
-        entries[scene.name] = cache.entry(key, partial(_write, scene, own, models, register))
+        entries[file_name(facts.name)] = cache.entry(
+            key, partial(_write, scene, own, models, register)
+        )
     return entries
 
 

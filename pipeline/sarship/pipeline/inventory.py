@@ -13,7 +13,7 @@ from sarship.files.atomic import write_text
 from sarship.files.cache import Cache
 from sarship.files.tree import can_read_rar
 from sarship.hashing import short_hash
-from sarship.layout import DATA_TABLE, Project
+from sarship.layout import DATA_TABLE, FETCHED, Project
 from sarship.settings.schema import Params
 from sarship.training.pretrained import pretrained_hash
 from sarship.versions import STAGE_VERSIONS
@@ -21,7 +21,7 @@ from sarship.versions import STAGE_VERSIONS
 # The folders and tables directly under data/ that each stage reads. `ingest` gets all others.
 READS = {
     "ais": ["ais"],
-    "detect": ["scenes"],
+    "detect": ["scenes", FETCHED],
     "match": ["corrections", "vessels"],
     "scan": ["vessels"],
 }

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from sarship.files.atomic import replacing
-from sarship.layout import DATA_FOLDERS, Project
+from sarship.layout import DATA_FOLDERS, FETCHED, Project
 from sarship_models.errors import SarshipError
 
 log = logging.getLogger(__name__)
@@ -79,7 +79,7 @@ def _unavailable(project: Project, count: int) -> SarshipError:
 def refuse_linked_data(project: Project) -> None:
     """DVC does not look inside a linked folder, so it would neither pin it nor see it change."""
     for folder, inner, _ in os.walk(project.data):
-        read = DATA_FOLDERS if Path(folder) == project.data else inner
+        read = (*DATA_FOLDERS, FETCHED) if Path(folder) == project.data else inner
         inner[:] = [name for name in inner if name in read and not name.startswith(".")]
         if link := next(filter(Path.is_symlink, (Path(folder, name) for name in inner)), None):
             raise SarshipError(

@@ -51,7 +51,7 @@ def promote(project: Project, params: Params) -> None:
         statuses = {task: _promote_task(registry, project, params, task) for task in params.tasks}
     write_statuses(project, {task: each for task, each in statuses.items() if each})
     # A project that starts from scenes has them to scan while its labels accumulate.
-    if not any(statuses.values()) and not scene_shards(project.scenes):
+    if not any(statuses.values()) and not scene_shards(project):
         notes = {task: SplitSummary.read(project.split(task)).notes() for task in params.tasks}
         lines = [f"{task}: {' '.join(own) or 'No model suits it.'}" for task, own in notes.items()]
         raise SarshipError("\n".join(["No task could be trained.", *lines]))

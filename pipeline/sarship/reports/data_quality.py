@@ -17,6 +17,7 @@ from sarship.layout import Project
 from sarship.quality.verdict import QualityVerdict, read_quarantine
 from sarship.reports.page import render, thumbnails
 from sarship.scenes.facts import SceneFacts
+from sarship.scenes.fetched import fetched_concerns
 from sarship.store.chips import Store, read_chips
 
 EXAMPLES_PER_REASON = 4
@@ -47,8 +48,9 @@ def write_data_quality(
 def raw_input_concerns(project: Project) -> list[str]:
     """What went wrong with AIS files and scenes."""
     all_stats = [read_statistics(partition) for partition in project_partitions(project)]
-    scenes = [SceneFacts.read(folder) for folder in sorted(project.scenes.glob("*/"))]
+    scenes = [SceneFacts.read(folder) for folder in project.scene_folders()]
     lines = [stats.error for stats in all_stats] + [scene.error for scene in scenes]
+    lines += fetched_concerns(project)
     lines += [line for stats in all_stats for line in stats.concerns()]
     lines += [f"{scene.where}: {note}" for scene in scenes for note in scene.notes]
     lines = list(dict.fromkeys(filter(None, lines)))

@@ -18,6 +18,7 @@ KINDS = {
     "matched": "#30d158",
     "ghost": "#bf9af2",
     "fixed object": "#d0d4d9",
+    "counted in another scene": "#8e8e93",
 }
 MAX_CARDS = 600
 
@@ -53,6 +54,7 @@ def scan_page(
 
 def _kind(row: dict[str, object]) -> str:
     tests = {
+        "counted in another scene": row["duplicate"],
         "ghost": row["ghost"],
         "fixed object": row["fixed"],
         "dark ship": row["dark_ship"],

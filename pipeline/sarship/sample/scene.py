@@ -25,9 +25,9 @@ REACH_PX = 40
 AIS_HEADER = "MMSI,BaseDateTime,LAT,LON,SOG,COG,Heading,VesselName,VesselType,Length,Width"
 
 
-def write_scene_and_ais(data: Path, seed: int) -> None:
+def write_scene_and_ais(data: Path, seed: int, days_apart: int = 12) -> None:
     rng = np.random.default_rng([seed, 4])
-    start = datetime(2020, 6, 1, 6) + timedelta(days=12 * seed)
+    start = datetime(2020, 6, 1, 6) + timedelta(days=days_apart * seed)
     sigma0, lines = _ships_at_sea(rng, start)
     speckled = sigma0 * [speckle(rng, (ROWS, COLS)) for _ in sigma0]
     counts = np.rint(GAIN * np.sqrt(speckled)).astype(np.uint16)

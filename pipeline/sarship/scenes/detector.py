@@ -100,10 +100,10 @@ class _Search:
         deviations = self.settings.threshold_sd
         if len(self.scene.bands) == 2 and band is self.scene.bands[0]:
             deviations *= CO_POL_CAUTION
-        carried = _read(image, band.index, -margin, margin)
-        for top in range(0, image.height, step):
+        carried = _read(self.scene, image, band.index, -margin, margin)
+        for top in range(0, self.scene.shape[0], step):
             pixels = np.concatenate(
-                [carried, _read(image, band.index, top + margin, top + margin + step)]
+                [carried, _read(self.scene, image, band.index, top + margin, top + margin + step)]
             )
             carried = pixels[-2 * margin :]
             cells = cfar.averaged(self._amplitude(pixels), self.factor)
@@ -183,10 +183,13 @@ class _Search:
         return chip
 
 
-def _read(image: rasterio.DatasetReader, index: int, top: int, bottom: int) -> np.ndarray:
+def _read(
+    scene: Scene, image: rasterio.DatasetReader, index: int, top: int, bottom: int
+) -> np.ndarray:
     """These rows, with no-data and rows beyond the image as 0."""
-    first, last = np.clip([top, bottom], 0, image.height)
-    stored = image.read(index, window=Window(0, first, image.width, last - first))
+    first, last = np.clip([top, bottom], 0, scene.shape[0])
+    window = Window(scene.origin[1], scene.origin[0] + first, scene.shape[1], last - first)
+    stored = image.read(index, window=window)
     rows = unpacked(stored, image, index)
     if beyond := bottom - top - len(rows):
         above = max(-top, 0)

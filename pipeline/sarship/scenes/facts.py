@@ -13,7 +13,8 @@ class SceneFacts(BaseModel):
     where: str
     error: str = ""
     polarisations: str = ""
-    shape: tuple[int, int] = (0, 0)
+    origin: tuple[int, int] = (0, 0)  # of the searched window, in the whole image
+    shape: tuple[int, int] = (0, 0)  # of that window
     pixel_m: tuple[float, float] = (0, 0)
     searched_km2: float = 0
     simulated: bool = False
@@ -28,8 +29,7 @@ class SceneFacts(BaseModel):
 
 
 def searched_scenes(project: Project) -> list[Path]:
-    folders = sorted(project.scenes.glob("*/"))
-    return [folder for folder in folders if not SceneFacts.read(folder).error]
+    return [folder for folder in project.scene_folders() if not SceneFacts.read(folder).error]
 
 
 def file_name(scene: str) -> str:

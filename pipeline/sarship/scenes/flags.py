@@ -5,10 +5,12 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from sarship.globe import dot, length, to_xyz
+from sarship.scenes.hulls import MAX_LENGTH_M
 
 GHOST_FAINTER_DB = 10
 GHOST_SLACK_M = (250, 120)  # along the flight, and across
 SAME_PLACE_M = 60
+SAME_PASS_S = 60
 FIXED_DATES = 3
 LENGTH_SLACK_M = 60
 LENGTH_RATIO = 2
@@ -46,16 +48,47 @@ def fixed(detections: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
     return np.array([len(set(days[rows])) >= FIXED_DATES for rows in near], dtype=bool)
 
 
+def duplicates(detections: pd.DataFrame) -> np.ndarray:
+    """What another scene of the same pass also shows. The best view of each ship is not flagged.
+
+    Two products show a ship in one place. Two slices may each show a part of it.
+    """
+    order = detections.assign(unexplained=detections["status"] != "matched").reset_index(drop=True)
+    order = order.dropna(subset="time").sort_values(["unexplained", "pixel_m", "scene"])
+    flagged = np.zeros(len(detections), dtype=bool)
+    xyz = to_xyz(order["lat"].to_numpy(float), order["lon"].to_numpy(float))
+    seconds = (order["time"] - order["time"].min()).dt.total_seconds().to_numpy()
+    points = np.c_[xyz / MAX_LENGTH_M, seconds / SAME_PASS_S]
+    better, worse = KDTree(points).query_pairs(1, p=np.inf, output_type="ndarray").T
+    scene, mmsi = pd.factorize(order["scene"])[0], order["mmsi"].to_numpy(float, na_value=np.nan)
+    reach_m = np.fmax(order["length_m"].to_numpy(float) / 2, order["pixel_m"].to_numpy(float))
+    apart_m = length(xyz[better] - xyz[worse])
+    is_near = apart_m <= SAME_PLACE_M + reach_m[better] + reach_m[worse]
+    both_named = ~np.isnan(mmsi[better] + mmsi[worse])
+    same = np.where(both_named, mmsi[better] == mmsi[worse], is_near)
+    pairs = np.flatnonzero(same & (scene[better] != scene[worse]))
+    # A ship explains one detection in each other scene, and not its neighbour too.
+    taken = set[tuple[int, int]]()
+    for pair in pairs[np.argsort(apart_m[pairs], kind="stable")]:
+        one, other = better[pair], worse[pair]
+        if taken.isdisjoint(views := [(one, scene[other]), (other, scene[one])]):
+            taken.update(views)
+            flagged[order.index[other]] = True
+    return flagged
+
+
 def with_flags(matched: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
-    """Settles `ghost`, and adds `fixed`, `dark_ship` and `length_mismatch`."""
+    """Settles `ghost`, and adds `fixed`, `duplicate`, `dark_ship` and `length_mismatch`."""
     unexplained = matched["status"] != "matched"
     table = matched.assign(
-        ghost=matched["ghost"] & unexplained, fixed=fixed(matched, others) & unexplained
+        ghost=matched["ghost"] & unexplained,
+        fixed=fixed(matched, others) & unexplained,
+        duplicate=duplicates(matched),
     )
     lengths = table[["length_m", "ais_length_m"]]
     short, long = lengths.min(axis=1, skipna=False), lengths.max(axis=1, skipna=False)
     return table.assign(
-        dark_ship=(table["status"] == "dark") & ~table["ghost"] & ~table["fixed"],
+        dark_ship=(table["status"] == "dark") & ~table[["ghost", "fixed", "duplicate"]].any(axis=1),
         length_mismatch=(long - short > LENGTH_SLACK_M + 2 * table["pixel_m"])
         & (long > LENGTH_RATIO * short),
     )

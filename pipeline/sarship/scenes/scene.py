@@ -1,7 +1,7 @@
 """What every kind of scene offers the detector. Places are (row, column) of a pixel's centre."""
 
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 from functools import cached_property
 
 import numpy as np
@@ -47,6 +47,26 @@ class Scene:
     is_gamma0: bool = False
     thermal_noise: ThermalNoise = ""
     simulated: bool = False
+    origin: tuple[int, int] = (0, 0)  # where a window starts in its bands' files
+
+    def window(self, rows: range, cols: range) -> "Scene":
+        """A part of a whole scene. Its places count from its own corner."""
+
+        def shifted(field: Field) -> Field:
+            return lambda row, col: field(row + rows.start, col + cols.start)
+
+        return replace(
+            self,
+            bands=tuple(replace(b, gain=b.gain and shifted(b.gain)) for b in self.bands),
+            origin=(rows.start, cols.start),
+            shape=(len(rows), len(cols)),
+            start=self.start and self.start + timedelta(seconds=rows.start * self.seconds_per_row),
+            xyz=shifted(self.xyz),
+            incidence_deg=shifted(self.incidence_deg),
+            slant_range_m=shifted(self.slant_range_m),
+            heading_deg=shifted(self.heading_deg),
+            ghost_offsets=shifted(self.ghost_offsets),
+        )
 
     def lat_lon(self, row: np.ndarray, col: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return to_lat_lon(self.xyz(row, col))

@@ -7,6 +7,7 @@ scene.json            what the scene is, or why it could not be read
 """
 
 import logging
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -30,9 +31,12 @@ MAX_MEASURING_PIXEL_M = 50
 SCENE_YEARS = range(1970, 2200)
 LAND_TINT = np.array([0.75, 0.68, 0.5])
 NO_DATA_COLOUR = (233, 237, 241)
+OUTLINE_PX = 4
+InArea = Callable[[np.ndarray, np.ndarray], np.ndarray]  # of latitudes and longitudes
 
 
-def search(scene: Scene, settings: Scan, folder: Path) -> None:
+def search(scene: Scene, settings: Scan, folder: Path, area: InArea | None = None) -> None:
+    """With an `area`, the result is all that is kept of the scene, so its chips are packed."""
     if not all(MIN_SCENE_PIXEL_M <= m <= MAX_SCENE_PIXEL_M for m in scene.pixel_m):
         raise SarshipError(
             f"{scene.where} has pixels finer than {MIN_SCENE_PIXEL_M} m or coarser than "
@@ -43,6 +47,12 @@ def search(scene: Scene, settings: Scan, folder: Path) -> None:
     log.info("Searching %s", scene.where)
     found = detect(scene, settings)
     table = _located(scene, found.ships)
+    if area:
+        # Only now, since a ship outside the area may cast its ghost into it.
+        inside = area(table["lat"].to_numpy(), table["lon"].to_numpy())
+        table = table[inside].reset_index(drop=True)
+        overview = found.overview * _in_area(scene, found.overview.shape, area)
+        found = Found(found.ships[inside], overview, found.masked)
     polarisations = "+".join(band.polarisation for band in scene.bands)
     record = Record("", scene.where, "scenes", "sentinel1", scene.name, polarisations=polarisations)
     record = replace(
@@ -56,7 +66,7 @@ def search(scene: Scene, settings: Scan, folder: Path) -> None:
         )
         for row, chip in zip(table.itertuples(), found.ships["chip"], strict=True)
     )
-    write_shard(records, folder)
+    write_shard(records, folder, in_db=bool(area))
     table.to_parquet(folder / "detections.parquet", index=False)
     _overview(found).save(folder / "overview.jpg")
     sea_share = ((found.overview > 0) & ~found.masked).mean()
@@ -73,6 +83,7 @@ def search(scene: Scene, settings: Scan, folder: Path) -> None:
         name=scene.name,
         where=scene.where,
         polarisations=polarisations,
+        origin=scene.origin,
         shape=scene.shape,
         pixel_m=scene.pixel_m,
         searched_km2=sea_share * np.prod(scene.shape) * np.prod(scene.pixel_m) / 1e6,
@@ -81,12 +92,23 @@ def search(scene: Scene, settings: Scan, folder: Path) -> None:
     ).write(folder)
 
 
+def _in_area(scene: Scene, shape: tuple[int, ...], area: InArea) -> np.ndarray:
+    """Which pixels of an overview of this shape lie in the area."""
+    rows, cols = (
+        (np.arange(0, n, OUTLINE_PX) + OUTLINE_PX / 2) * whole / n
+        for n, whole in zip(shape, scene.shape, strict=True)
+    )
+    inside = area(*scene.lat_lon(rows[:, None], cols))
+    return inside.repeat(OUTLINE_PX, 0).repeat(OUTLINE_PX, 1)[: shape[0], : shape[1]]
+
+
 def _located(scene: Scene, ships: pd.DataFrame) -> pd.DataFrame:
     row, col, peak_db = (ships[column].to_numpy(float) for column in ("row", "col", "peak_db"))
     lat, lon = scene.lat_lon(row, col)
     measurable = max(scene.pixel_m) <= MAX_MEASURING_PIXEL_M
     start = pd.Series(scene.start, ships.index, "datetime64[us, UTC]")
-    ids = [f"{scene.name}_x{x:.0f}_y{y:.0f}" for x, y in zip(col, row, strict=True)]
+    file_row, file_col = row + scene.origin[0], col + scene.origin[1]
+    ids = [f"{scene.name}_x{x:.0f}_y{y:.0f}" for x, y in zip(file_col, file_row, strict=True)]
     return pd.DataFrame(
         {
             "detection_id": pd.array(ids, dtype="str"),
@@ -100,8 +122,8 @@ def _located(scene: Scene, ships: pd.DataFrame) -> pd.DataFrame:
             "slant_range_m": scene.slant_range_m(row, col).round(),
             "length_m": ships["length_m"].to_numpy(float).round() if measurable else np.nan,
             "scene": scene.name,
-            "row": row.round(1),
-            "col": col.round(1),
+            "row": file_row.round(1),
+            "col": file_col.round(1),
             "pixel_m": max(scene.pixel_m),
             "contrast_sd": ships["deviations"].to_numpy(float).round(1),
             "ghost": ghosts(scene.xyz(row, col), peak_db, scene.ghost_offsets(row, col)),

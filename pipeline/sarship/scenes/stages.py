@@ -12,6 +12,7 @@ from sarship.files.tree import on_disk
 from sarship.hashing import short_hash
 from sarship.layout import Project
 from sarship.scenes.facts import SceneFacts, file_name, searched_scenes
+from sarship.scenes.fetched import list_fetched
 from sarship.settings.schema import Scan
 from sarship_models.errors import SarshipError
 
@@ -39,6 +40,7 @@ def detect_scenes(project: Project, sources: list["Source"], settings: Scan) -> 
             entries[name] = entry
             found.append(facts)
     publish(entries, project.scenes)
+    list_fetched(project, settings, delivered=entries.keys())
     cache.prune()
     return found
 

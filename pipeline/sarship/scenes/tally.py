@@ -4,6 +4,7 @@ import pandas as pd
 
 
 def tally(table: pd.DataFrame) -> str:
+    total, table = len(table), table[~table["duplicate"]]
     unflagged = table[~table["ghost"] & ~table["fixed"]]["status"]
     counts = {
         "matched to AIS": (unflagged == "matched").sum(),
@@ -12,6 +13,7 @@ def tally(table: pd.DataFrame) -> str:
         "without AIS coverage": (unflagged == "no_coverage").sum(),
         "ghost": table["ghost"].sum(),
         "fixed": (table["fixed"] & ~table["ghost"]).sum(),
+        "counted in another scene": total - len(table),
     }
     parts = ", ".join(f"{count} {name}" for name, count in counts.items() if count)
-    return f"{len(table)} detections" + (f": {parts}" if parts else "")
+    return f"{total} detections" + (f": {parts}" if parts else "")

@@ -1,8 +1,16 @@
 """The one strict schema of params.yaml. docs/params.md is checked against it."""
 
+import re
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    field_validator,
+    model_validator,
+)
 
 from sarship_models.chip import Radiometry
 from sarship_models.networks.options import NetworkOptions
@@ -13,6 +21,10 @@ FORMAT = 1
 Name = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_-]*$", max_length=64)]
 Share = Annotated[float, Field(ge=0, le=1)]
 LabelColumn = Literal["label", "detailed_label"]
+SECRET_IN_URL = re.compile(
+    r"://[^/@]*:[^$/@][^/@]*@|[?&][\w-]*(key|token|secret|sig|signature|password|auth)=[^$&]",
+    re.IGNORECASE,
+)
 
 
 class Section(BaseModel):
@@ -71,6 +83,50 @@ class Scan(Section):
         ge=0,
         description="Sea this close to land is not searched; null searches land too.",
     )
+
+
+class Fetch(Section):
+    area: tuple[float, float, float, float] | str | None = Field(
+        default=None,
+        description="`[west, south, east, north]`, a GeoJSON file in the project, or an example "
+        "area's name. With null, nothing is fetched.",
+    )
+    catalogue: str = Field(
+        default="planetary-computer",
+        description="`planetary-computer`, `copernicus`, `earth-search` (AWS charges you for it), "
+        "or the URL of a STAC API.",
+    )
+    collection: str = Field(
+        default="sentinel-1-grd", description="The catalogue's collection of GRD products."
+    )
+    ais: str | None = Field(
+        default="auto",
+        description="`noaa`, `dma`, the URL pattern of daily files, or null for none. `auto` takes "
+        "`noaa` in US waters, `dma` in Danish waters, and none elsewhere.",
+    )
+    recent_days: int = Field(
+        default=30, ge=1, description="How far back to look for scenes when no date is given."
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _holds_no_secret(cls, fields: object) -> object:
+        """Checked on the whole section, whose values a message does not repeat."""
+        for key, value in fields.items() if isinstance(fields, dict) else ():
+            if SECRET_IN_URL.search(str(value)):
+                raise ValueError(
+                    f"the URL in `{key}` holds a secret, and git keeps params.yaml. Put it in an "
+                    "environment variable, and write $NAME in its place"
+                )
+        return fields
+
+    @field_validator("area", mode="before")
+    @classmethod
+    def _is_one_of_the_forms(cls, area: object) -> object:
+        is_box = isinstance(area, list | tuple) and len(area) == 4
+        if not (is_box or area is None or isinstance(area, str)):
+            raise ValueError("give [west, south, east, north], a GeoJSON file or an example area")
+        return area
 
 
 class Split(Section):
@@ -221,6 +277,7 @@ class Nightly(Section):
 class Params(Section):
     format: Literal[1] = Field(default=1, description="The project layout's version.")
     tasks: dict[Name, Task]
+    fetch: Fetch = Fetch()
     scan: Scan = Scan()
     quality: Quality = Quality()
     split: Split = Split()

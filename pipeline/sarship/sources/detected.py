@@ -4,21 +4,22 @@ from pathlib import Path
 
 import pandas as pd
 
+from sarship.layout import Project
 from sarship.mmsi import STATION_TYPES, is_placeholder, is_ship
 from sarship.store.chips import AIS_COLUMNS, Store
 
 AIS_FIELDS = {"ais_name": "name", "ais_length_m": "length_m", "ais_width_m": "width_m"}
 
 
-def scene_shards(scenes: Path) -> list[Path]:
-    return [table.parent for table in sorted(scenes.glob("*/chips"))]
+def scene_shards(project: Project) -> list[Path]:
+    return [folder for folder in project.scene_folders() if (folder / "chips").is_file()]
 
 
 def with_scene_labels(store: Store, detections: pd.DataFrame) -> Store:
     """Only a clear match labels a chip, and not one whose image belies the length it broadcasts."""
     if detections.empty:
         return store
-    trusted = detections.query("status == 'matched' and not length_mismatch")
+    trusted = detections.query("status == 'matched' and not length_mismatch and not duplicate")
     is_one_ship = is_ship(trusted["mmsi"]) & ~trusted["ais_type"].isin(STATION_TYPES)
     trusted = trusted[is_one_ship & ~trusted["mmsi"].map(is_placeholder).astype(bool)]
     trusted = trusted.set_index("detection_id")

@@ -13,7 +13,7 @@ from sarship.files.cache import Cache, fill, signature
 from sarship.files.parallel import parallel_map
 from sarship.files.rasters import is_image
 from sarship.files.tree import is_archive, on_disk
-from sarship.layout import CHIP_FOLDERS, DATA_FOLDERS, Project
+from sarship.layout import CHIP_FOLDERS, DATA_FOLDERS, FETCHED, Project
 from sarship.sources.detected import scene_shards, with_scene_labels
 from sarship.sources.discovery import Unit, delivered_units, parts_of, units_at
 from sarship.store.chips import Store
@@ -25,7 +25,7 @@ MIN_SHARED_BYTES = 16 * 2**20
 
 
 def ingest(project: Project) -> Store:
-    cache, cut = Cache(project.state / "shards", "ingest"), scene_shards(project.scenes)
+    cache, cut = Cache(project.state / "shards", "ingest"), scene_shards(project)
     found = project_units(project, may_be_empty=bool(cut))
     shards = [cache.path((unit.where, signature(unit.tree))) for unit in found]
     _write_shards({s: unit for s, unit in zip(shards, found, strict=True) if not s.is_dir()})
@@ -69,12 +69,13 @@ def project_units(project: Project, may_be_empty: bool) -> list[Unit]:
     strays = [
         f"data/{path.name}"
         for path in sorted(project.data.glob("[!.]*"))
-        if path.name not in DATA_FOLDERS
+        if path.name not in (*DATA_FOLDERS, FETCHED)
         and (path.is_dir() or is_archive(path.name) or is_image(path.name))
     ]
     remedy = (
         "Put OpenSARShip archives in data/opensarship/, FUSAR-Ship in data/fusar/, a folder "
-        "with a labels.csv in data/chips/, or scenes in data/scenes/ with AIS in data/ais/."
+        "with a labels.csv in data/chips/, or scenes in data/scenes/ with AIS in data/ais/. "
+        "With an area in params.yaml, `sarship fetch` gets both."
     )
     unread = f" Not read: {', '.join(strays[:3])}." if strays else ""
     if not found and not may_be_empty:

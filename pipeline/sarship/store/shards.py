@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sarship.files.cache import link
-from sarship.store.chips import AIS_COLUMNS, CHIP_COLUMNS, Store, pack
+from sarship.store.chips import AIS_COLUMNS, CHIP_COLUMNS, Store, pack, pack_in_db
 from sarship.store.record import Record
 from sarship_models.chip import Chip, has_data, to_db
 
@@ -22,7 +22,7 @@ CHIP_SCHEMA, AIS_SCHEMA = (
 )
 
 
-def write_shard(records: Iterable[Record], folder: Path) -> None:
+def write_shard(records: Iterable[Record], folder: Path, in_db: bool = False) -> None:
     chips, ais = [], []
     content = hashlib.sha256()
     folder.mkdir(parents=True, exist_ok=True)
@@ -30,9 +30,9 @@ def write_shard(records: Iterable[Record], folder: Path) -> None:
         for index, record in enumerate(records):
             row = dict(vars(record))
             if record.chip:
-                packed = pack(record.chip)
+                packed = pack_in_db(record.chip) if in_db else pack(record.chip)
                 digest = hashlib.sha256(packed)
-                row |= _describe(record.chip)
+                row |= _describe(record.chip) | {"packed_bytes": len(packed) if in_db else None}
                 row |= {"offset": pixels.tell(), "pixel_hash": digest.hexdigest()[:20]}
                 pixels.write(packed)
                 content.update(digest.digest())

@@ -1,0 +1,1 @@
+"""Gets scenes and AIS for an area from their providers."""
