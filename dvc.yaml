@@ -16,7 +16,9 @@ stages:
     deps:
       - outputs/inventory/ais.json
     outs:
-      - outputs/ais
+      # Not cached, here and for the scans, since DVC would copy every file in every run.
+      - outputs/ais:
+          cache: false
 
   detect:
     cmd: sarship stage detect
@@ -158,4 +160,5 @@ stages:
       - outputs/detections.parquet
       - outputs/scenes
     outs:
-      - reports/scenes
+      - reports/scenes:
+          cache: false

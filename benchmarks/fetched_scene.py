@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from full_scene import PRODUCT, build, real_chips
+from full_scene import PRODUCT, build, real_chips, sea
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
@@ -32,9 +32,15 @@ def disk_bytes(folder: Path) -> int:
     return sum(files.values())
 
 
+def uneven_sea(rng: np.random.Generator, *place: object) -> np.ndarray:
+    """The simulated sea repeats each pixel, and would compress to half the size of a real one."""
+    counts = sea(rng, *place)
+    return counts + rng.integers(0, 4, counts.shape, np.uint16) * (counts > 0)
+
+
 def publish_passes(real_data: Path, scratch: Path) -> tuple[list[dict], np.ndarray]:
     """Gives the items, which all show the same pixels, and the corners of a tenth of them."""
-    build(real_data, scratch, real_chips(real_data))
+    build(real_data, scratch, real_chips(real_data), background=uneven_sea)
     scene = sources_at(scratch / PRODUCT)[0].open()
     files = {
         str(path): path if path.suffix == ".tiff" else path.read_bytes()
@@ -74,7 +80,7 @@ def main(real_data: Path, scratch: Path) -> None:
         abs(lon @ np.roll(lat, 1) - lat @ np.roll(lon, 1)) / 2 / 10 * np.array([2, 0.5])
     )
     with Provider(scratch).publish(items[:1]) as provider:
-        _, seconds = fetch(provider, "tenth", corners.mean(axis=0) + [-tenth / 2, tenth / 2])
+        _, seconds = fetch(provider, "tenth", corners.mean(axis=0) + tenth * [[-0.5], [0.5]])
         print(f"a tenth: {provider.image_bytes() / size:.1%} of the bytes, {seconds:.1f} s")
         root, seconds = fetch(provider, "whole", whole)
         print(f"all of it: {seconds:.1f} s")
@@ -84,7 +90,7 @@ def main(real_data: Path, scratch: Path) -> None:
         _, one_s = fetch(provider, "slow", whole)
         _, all_s = fetch(provider.publish(items), "slow-all", whole)
         print(f"at 100 MB/s: one scene {one_s:.1f} s, and {PASSES} scenes {all_s:.1f} s")
-    # DVC would store the same pixels once, so the growth is taken from an empty project.
+    # All but what a project holds once, whatever its scenes.
     ships = len(pd.read_parquet(root / "outputs/detections.parquet"))
     fixed = sum(disk_bytes(root / part) for part in ("reports/data-docs", ".git", "dags"))
     growth = before - fixed - (root / "mlflow.db").stat().st_size

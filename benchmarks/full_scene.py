@@ -10,6 +10,7 @@ import io
 import re
 import sys
 import zipfile
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -60,7 +61,11 @@ def sea(
 
 
 def build(
-    real_data: Path, folder: Path, chips: pd.DataFrame, rows: int | None = None
+    real_data: Path,
+    folder: Path,
+    chips: pd.DataFrame,
+    rows: int | None = None,
+    background: Callable[..., np.ndarray] = sea,
 ) -> pd.DataFrame:
     """Writes the product, cut to `rows` if given. Gives the chips with their places."""
     source = real_data / "sentinel1" / PRODUCT
@@ -88,7 +93,9 @@ def build(
             for top in range(0, shape[0], STRIP):
                 height = min(STRIP, shape[0] - top)
                 image.write(
-                    sea(rng, top, height, shape, band), 1, window=Window(0, top, shape[1], height)
+                    background(rng, top, height, shape, band),
+                    1,
+                    window=Window(0, top, shape[1], height),
                 )
             for (row, col), counts in zip(places, chips["counts"], strict=True):
                 if band < len(counts):

@@ -8,8 +8,8 @@ STAGE_VERSIONS = {
     "inventory": 2,
     "ais": 3,
     "detect": 3,
-    "associate": 4,
-    "ingest": 3,
+    "associate": 5,
+    "ingest": 4,
     "validate": 3,
     "match": 3,
     "split": 2,
@@ -17,5 +17,5 @@ STAGE_VERSIONS = {
     "train": 4,
     "evaluate": 2,
     "promote": 3,
-    "scan": 4,
+    "scan": 5,
 }

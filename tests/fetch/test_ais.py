@@ -163,7 +163,8 @@ def test_the_recorder_outlives_a_lost_feed_and_a_kill(project):
         with subprocess.Popen(command, cwd=project.root) as recorder:
             try:
                 with server.accept()[0] as feed:
-                    text = f"{report(219000001, 0.05)}\r\n{report(219000009, 40)}\r\n{first}\r\n{second}\r\n!AIVDM,1,1,,A,cut"
+                    near, far = report(219000001, 0.05), report(219000009, 40)
+                    text = "\r\n".join([near, far, first, second, "!AIVDM,1,1,,A,cut"])
                     feed.sendall(text[:20].encode())
                     feed.sendall(text[20:].encode())
                 with server.accept()[0] as feed:

@@ -1,6 +1,7 @@
 """Gives each detection its status. `dark` is an accusation, so whatever casts doubt on it wins."""
 
 from collections.abc import Callable, Sequence
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ from sarship.globe import to_xyz
 
 WINDOW = pd.Timedelta(minutes=45)
 ONE_PASS = pd.Timedelta(minutes=5)
+MAX_OFFSET = clock.MAX_OFFSET.to_pytimedelta()
 UNEXPLAINED = ["dark", "no_coverage"]
 AllStats = dict[Path, IngestStatistics]  # by partition
 DATE_ONLY = (
@@ -55,10 +57,10 @@ def with_gaps(matched: pd.DataFrame, all_stats: AllStats) -> pd.DataFrame:
 
 
 def timely(
-    detections: pd.DataFrame, all_stats: AllStats, within: pd.Timedelta = clock.MAX_OFFSET
+    all_stats: AllStats, first: datetime, last: datetime, within: timedelta = MAX_OFFSET
 ) -> AllStats:
-    """The partitions with reports near the detections' time: by default, all that can matter."""
-    start, stop = detections["time"].min() - within, detections["time"].max() + within
+    """The partitions with reports near this span of time: by default, all that can matter."""
+    start, stop = first - within, last + within
     return {
         partition: stats
         for partition, stats in all_stats.items()
@@ -113,7 +115,7 @@ def _reports_near(
 ) -> pl.DataFrame:
     start, stop = detections["time"].min() - within, detections["time"].max() + within
     lat, lon, reach_deg = detections["lat"], detections["lon"], reach_m / 111_000
-    rows = positions(list(timely(detections, all_stats, within)), kind).filter(
+    rows = positions(list(timely(all_stats, start, stop, timedelta())), kind).filter(
         pl.col("time").is_between(start, stop),
         pl.col("lat").is_between(lat.min() - reach_deg, lat.max() + reach_deg),
     )

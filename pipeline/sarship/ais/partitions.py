@@ -120,9 +120,8 @@ def positions(partitions: Sequence[Path], kind: str = "positions") -> pl.LazyFra
 
 def ships(partitions: Sequence[Path]) -> pl.DataFrame:
     """Each ship's commonest size, type and name. A placeholder MMSI is no one ship's."""
-    facts = pl.concat(
-        [NO_FACTS, *(pl.read_parquet(s / "facts.parquet", glob=False) for s in partitions)]
-    )
+    files = [partition / "facts.parquet" for partition in partitions]
+    facts = pl.read_parquet(files, glob=False, hive_partitioning=False) if files else NO_FACTS
     table = facts.select(pl.col("mmsi").unique())
     table = table.filter(~pl.Series(map(is_placeholder, table["mmsi"]), dtype=pl.Boolean))
     for column in STATIC:

@@ -29,13 +29,14 @@ def with_identity(chips: pd.DataFrame, ais: pd.DataFrame) -> pd.DataFrame:
     Chips with no usable MMSI count as one ship for each acquisition.
     """
     mmsis: dict[str, set[str]] = {}
-    for chip_id, mmsi in ais[["chip_id", "mmsi"]].dropna().itertuples(index=False):
+    named = ais[["chip_id", "mmsi"]].dropna()
+    for chip_id, mmsi in zip(named["chip_id"].tolist(), named["mmsi"].tolist(), strict=True):
         if not is_placeholder(mmsi):
             mmsis.setdefault(chip_id, set()).add(f"{mmsi:09d}")
-    ships = [
-        sorted(mmsis.get(chip.chip_id) or {_acquisition(chip.scene, chip.time, chip.pixel_hash)})
-        for chip in chips[["chip_id", "scene", "time", "pixel_hash"]].itertuples()
-    ]
+    anonymous = chips.loc[[each not in mmsis for each in chips["chip_id"].tolist()]]
+    for chip in anonymous[["chip_id", "scene", "time", "pixel_hash"]].itertuples():
+        mmsis[chip.chip_id] = {_acquisition(chip.scene, chip.time, chip.pixel_hash)}
+    ships = [sorted(mmsis[chip_id]) for chip_id in chips["chip_id"].tolist()]
     return chips.assign(
         ship=pd.array([each[0] for each in ships], dtype="str"),
         ships=pd.array([" ".join(each) for each in ships], dtype="str"),

@@ -26,8 +26,8 @@ def unused_deliveries(
     is_loose = delivery.str.lower().str.endswith((*SUFFIXES, ".csv")) & (
         stored["source"] != "scenes"
     )
-    delivery = delivery.mask(is_loose, delivery.str.rpartition("/")[0])
-    is_unused = ~delivery.isin(delivery[used.index[used]])
+    delivery = delivery.mask(is_loose, delivery.str.replace(r"/[^/]*$", "", regex=True))
+    is_unused = ~delivery.isin(delivery[used.index[used]].unique())
     notes = []
     for name, own in reasons[is_unused].groupby(delivery):
         counts = own.value_counts()

@@ -54,13 +54,17 @@ def _pinned_parts(project: Project) -> dict[str, str]:
 
 
 def _hash_parts(project: Project, folder: Path) -> None:
-    from dvc.api import DVCFileSystem
+    from dvc.repo import Repo
 
     parts = defaultdict(list)
-    files = DVCFileSystem(str(project.root)).find("data", detail=True, dvc_only=True)
-    for path, info in sorted(files.items()):
+    with Repo(str(project.root)) as repo:
+        (pin,) = repo.stage.load_one(str(project.root.resolve() / "data.dvc")).outs
+        files = sorted(
+            ("/".join(("data", *key)), file.value) for key, _, file in pin.get_obj() or ()
+        )
+    for path, md5 in files:
         if not (part := path.split("/")[1]).startswith("."):
             table = DATA_TABLE.fullmatch(part)
-            parts[table[1] if table else part].append((path, info["md5"]))
+            parts[table[1] if table else part].append((path, md5))
     hashes = {part: short_hash(own) for part, own in parts.items()}
     (folder / "parts.json").write_text(json.dumps(hashes))

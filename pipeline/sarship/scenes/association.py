@@ -1,10 +1,15 @@
 """Matches searched scenes to AIS. A scene is matched again only when its own AIS changes."""
 
+import json
 import logging
+from collections.abc import Callable
+from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 
 from sarship.ais.association import AllStats, match_passes, ship_reports, timely, with_gaps
 from sarship.ais.partitions import ships
@@ -12,6 +17,7 @@ from sarship.ais.stage import DIGEST
 from sarship.ais.statistics import read_statistics
 from sarship.files.cache import Cache
 from sarship.hashing import files_hash
+from sarship.store.shards import read_small
 
 log = logging.getLogger(__name__)
 
@@ -19,26 +25,35 @@ log = logging.getLogger(__name__)
 def match_scenes(scenes: list[Path], partitions: list[Path], cache: Cache) -> pd.DataFrame:
     all_stats = {partition: read_statistics(partition) for partition in partitions}
     known = ships(partitions)
-    tables = [_matched(scene, all_stats, known, cache) for scene in scenes]
-    return with_gaps(pd.concat(tables, ignore_index=True), all_stats)
+    facts = {row[0]: row for row in known.iter_rows()}
+    tables = [read_small(_matches(scene, all_stats, known, facts, cache)) for scene in scenes]
+    matched = pa.concat_tables(tables, promote_options="permissive").to_pandas()
+    return with_gaps(matched, all_stats)
 
 
-def _matched(scene: Path, all_stats: AllStats, known: pl.DataFrame, cache: Cache) -> pd.DataFrame:
-    detections = pd.read_parquet(file := scene / "detections.parquet")
-    own = timely(detections, all_stats)
-    inputs = files_hash([file]), [(partition / DIGEST).read_text() for partition in own]
+def _matches(
+    scene: Path, all_stats: AllStats, known: pl.DataFrame, facts: dict[int, object], cache: Cache
+) -> Path:
+    """A scene that has not changed costs no reading of tables, since a year has hundreds."""
+    digest = files_hash([file := scene / "detections.parquet"])
 
-    def write_ships(folder: Path) -> None:
-        dated = detections.dropna(subset="time")
-        mmsis = ship_reports(dated, own) if own else known.clear()
-        mmsis.select("mmsi").unique().write_parquet(folder / "ships.parquet")
+    def remembered(key: object, find: Callable[[pd.DataFrame], list[Any]]) -> list[Any]:
+        def write(folder: Path) -> None:
+            dated = pd.read_parquet(file).dropna(subset="time")
+            (folder / "list.json").write_text(json.dumps(find(dated) if len(dated) else []))
 
-    # A file of any day may give the size or type of a ship that was near this scene.
-    near = pl.read_parquet(cache.entry(inputs, write_ships) / "ships.parquet", glob=False)
-    facts = known.join(near, "mmsi", "semi").sort("mmsi")
+        return list(json.loads((cache.entry(key, write) / "list.json").read_bytes()))
+
+    span = remembered(digest, lambda dated: [str(dated["time"].min()), str(dated["time"].max())])
+    own = timely(all_stats, *map(datetime.fromisoformat, span)) if span else {}
+    inputs = digest, [(partition / DIGEST).read_text() for partition in own]
+    near = remembered(inputs, lambda dated: sorted(ship_reports(dated, own)["mmsi"].unique()))
 
     def write_matches(folder: Path) -> None:
         log.info("Matching %s", scene.name)
-        match_passes(detections, own, facts).to_parquet(folder / "matches.parquet")
+        nearby = known.filter(pl.col("mmsi").is_in(near)).sort("mmsi")
+        matches = match_passes(pd.read_parquet(file), own, nearby)
+        matches.to_parquet(folder / "matches.parquet", index=False)
 
-    return pd.read_parquet(cache.entry((inputs, facts.rows()), write_matches) / "matches.parquet")
+    # A file of any day may give the size or type of a ship that was near this scene.
+    return cache.entry((inputs, list(map(facts.get, near))), write_matches) / "matches.parquet"

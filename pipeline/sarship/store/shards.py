@@ -49,7 +49,7 @@ def merge_shards(shards: list[Path], folder: Path) -> Store:
     chips, ais = [], []
     rows_so_far = 0
     for shard in shards:
-        table, records = _read_small(shard / "chips"), _read_small(shard / "ais")
+        table, records = read_small(shard / "chips"), read_small(shard / "ais")
         chips.append(table)
         ais.append(records.append_column("before", pa.repeat(rows_so_far, len(records))))
         rows_so_far += len(table)
@@ -64,7 +64,7 @@ def merge_shards(shards: list[Path], folder: Path) -> Store:
     return Store(folder, all_chips, all_ais)
 
 
-def _read_small(path: Path) -> pa.Table:
+def read_small(path: Path) -> pa.Table:
     """Threads and reading ahead would double the time."""
     return pq.ParquetFile(path, pre_buffer=False).read(use_threads=False)
 
