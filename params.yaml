@@ -11,8 +11,9 @@ fetch:
   ais: auto # noaa in US waters, dma in Danish waters; or a URL pattern
 
 scan:
+  detector: learned # learned, cfar, or a file of your own
   threshold_sd: 6.5 # lower finds fainter boats, and more false alarms
-  shore_buffer_m: 500
+  shore_buffer_m: 0 # 500 leaves out harbours and the shore
 
 quality:
   max_bad_share: 0.2 # more bad records than this stop the run before training

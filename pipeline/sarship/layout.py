@@ -12,7 +12,7 @@ DATA_FOLDERS = (*CHIP_FOLDERS, "scenes", "ais")
 FETCHED = "fetched"
 AREA_FILE = "area.geojson"
 # Tables directly under data/. The inbox stores later ones as corrections~2.csv, and so on.
-DATA_TABLE = re.compile(r"(corrections|vessels)(?:~(\d+))?\.(?:csv|xlsx)")
+DATA_TABLE = re.compile(r"(corrections|vessels|structures)(?:~(\d+))?\.(?:csv|xlsx|geojson)")
 # Where a stored model's own files lie inside an MLflow model.
 MODEL_FILES = "data/model"
 
@@ -47,11 +47,20 @@ class Project:
         return self.root / "data"
 
     def tables(self, kind: str) -> list[Path]:
-        """The tables of `corrections` or `vessels`, the oldest first."""
+        """The tables of `corrections`, `vessels` or `structures`, the oldest first."""
         names = [
             path.name for path in self.data.glob(f"{kind}*") if DATA_TABLE.fullmatch(path.name)
         ]
         return [self.data / name for name in sorted(names, key=lambda n: (table_number(n), n))]
+
+    @property
+    def fetched_structures(self) -> Path:
+        return self.data / "structures"
+
+    @property
+    def structures(self) -> list[Path]:
+        """The lists of fixed structures."""
+        return [*self.tables("structures"), *sorted(self.fetched_structures.glob("[!.]*.*"))]
 
     @property
     def state(self) -> Path:

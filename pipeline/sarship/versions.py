@@ -7,7 +7,7 @@ the nightly decision and the gate then all redo that stage's work.
 STAGE_VERSIONS = {
     "inventory": 2,
     "ais": 3,
-    "detect": 3,
+    "detect": 4,
     "associate": 5,
     "ingest": 4,
     "validate": 3,

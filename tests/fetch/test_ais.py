@@ -120,7 +120,7 @@ def test_real_files_mean_the_same_after_the_cut(project, provider, real_data):
         )
         job = AisJob("day", stats.first.date(), [f"{provider.url}/files/{path.name}"], [extract])
         assert not carry_out(
-            Plan(params.fetch, params.scan, "", [], [job]), staging, project.state
+            Plan(params.fetch, params.scan, extract.outline, [], [job]), staging, project.state
         ).errors
         collect(project, staging)
         kept, _ = read_ais(ais_folder(project) / extract.file)

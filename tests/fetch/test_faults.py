@@ -1,5 +1,6 @@
 """Each fault is recovered from or reported, and nothing partial enters data/."""
 
+import json
 import logging
 import os
 import subprocess
@@ -33,7 +34,7 @@ def planetary(project, provider, monkeypatch):
     own = replace(catalogues.PROVIDERS["planetary-computer"], url=provider.url)
     monkeypatch.setitem(catalogues.PROVIDERS, "planetary-computer", own)
     monkeypatch.setenv("PC_SDK_SAS_URL", f"{provider.url}/token")
-    set_fetch(project, catalogue="planetary-computer", ais=None)
+    set_fetch(project, catalogue="planetary-computer", ais=None, structures=None)
     provider.wants_signature = True
 
 
@@ -145,7 +146,7 @@ def test_missing_keys_are_named_before_anything_is_asked(project, provider, monk
         catalogues.PROVIDERS, name, replace(catalogues.PROVIDERS[name], url=provider.url)
     )
     monkeypatch.setenv("AWS_ENDPOINT_URL", provider.url)  # so that AWS_* is another server's
-    set_fetch(project, catalogue=name)
+    set_fetch(project, catalogue=name, structures=None)
     with pytest.raises(SarshipError, match="SARSHIP_SCENES_ACCESS_KEY_ID"):
         fetch(project)
     assert provider.asked == []
@@ -221,7 +222,9 @@ def test_scheduled_runs_leave_what_failed_alone_for_some_hours(
     update_params(project.params, {"fetch": {"recent_days": 10_000}})
     (provider.folder / "files/ais/2020-06-01.csv.zst").unlink()
     provider.publish(items).fail("_000901_.*tiff", 404)
-    *scenes, ais = fetching.dispatch(project, None, None)
+    # As PostgreSQL hands them back: with their keys in another order.
+    batches = json.dumps(fetching.dispatch(project, None, None))
+    *scenes, ais = json.loads(batches, object_pairs_hook=lambda pairs: dict(pairs[::-1]))
     with pytest.raises(SarshipError, match="not on the server"):
         fetching.run_batch(scenes.pop(1))
     for batch in (*scenes, ais):

@@ -170,7 +170,9 @@ def test_nothing_is_found_along_hatteras_borders_steps_or_land(real_data, tmp_pa
 def test_a_full_size_product(real_data, tmp_path):
     import full_scene
 
-    scores = full_scene.run(real_data, tmp_path)
+    scores, by_cfar = (own for _, own in full_scene.run(real_data, tmp_path).items())
     shutil.rmtree(tmp_path / full_scene.PRODUCT)
     assert scores["share of them found"] >= 0.95 and scores["false alarms on the sea"] <= 5
     assert scores["GB"] < 3 and scores["median length error, m"] < 25
+    for share in ("share of all found", "share of the faint boats found"):
+        assert scores[share] >= by_cfar[share] - 0.01

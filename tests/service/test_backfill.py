@@ -56,7 +56,7 @@ def test_scenes_on_s3(service, tmp_path, monkeypatch, name):
     for variable in ("ENDPOINT_URL", "ACCESS_KEY_ID", "SECRET_ACCESS_KEY"):
         monkeypatch.setenv(f"SARSHIP_SCENES_{variable}", os.environ[f"AWS_{variable}"])
     project = create_project(tmp_path, "quick", sample=False)
-    set_fetch(project, area=WHOLE, catalogue=name, ais=None)
+    set_fetch(project, area=WHOLE, catalogue=name, ais=None, structures=None)
     days = [f"--{key}={day}" for key, day in DAYS.items()]
     with monkeypatch.context() as patch, pytest.raises(SarshipError, match=r"refused \(403\)"):
         patch.setenv("SARSHIP_SCENES_SECRET_ACCESS_KEY", "wrong")

@@ -66,7 +66,7 @@ def read_detections(path: Path, given_time: datetime | None = None) -> pd.DataFr
         raise SarshipError(f"{path} lacks the column lon. Add it.")
     day_first = day_comes_first(row.text("time") for row in table.rows)
     parsers: dict[str, Callable[[str], object]] = {"time": partial(parse_time, day_first=day_first)}
-    parsers |= {column: partial(_parse_within, column) for column in RANGES}
+    parsers |= {column: partial(parse_within, column) for column in RANGES}
     rows, date_only = [], []
     for number, row in enumerate(table.rows, 1):
         row.check_width()
@@ -93,7 +93,7 @@ def _time_in_names(row: Row, path: Path) -> datetime | None:
     return next(filter(None, map(middle_time, names)), None)
 
 
-def _parse_within(column: str, text: str) -> float:
+def parse_within(column: str, text: str) -> float:
     if column == "slant_range_m":  # hundreds of kilometres, so the comma in 865,000 groups digits
         text = re.sub(r"^(\d{3})[,'](?=\d{3}\b)", r"\1", text)
     value, (low, high) = parse_number(text), RANGES[column]

@@ -8,7 +8,19 @@ from typing import Annotated
 
 import typer
 
-from sarship.cli import ais, chips, fetch, project, registry, scan, service, split, stage, study
+from sarship.cli import (
+    ais,
+    chips,
+    detector,
+    fetch,
+    project,
+    registry,
+    scan,
+    service,
+    split,
+    stage,
+    study,
+)
 from sarship.cli.parts import missing_part
 from sarship.memory import collect_seldom
 from sarship_models.errors import SarshipError, Unavailable
@@ -39,6 +51,7 @@ for command in (
     app.command()(command)
 app.add_typer(service.app, name="service", hidden=True)
 app.add_typer(registry.app, name="registry")
+app.add_typer(detector.app, name="detector")
 app.add_typer(split.app, name="split")
 app.add_typer(stage.app, name="stage", hidden=True)
 

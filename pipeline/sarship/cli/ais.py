@@ -10,8 +10,9 @@ from typing import Annotated
 import typer
 
 from sarship.cli.destinations import refuse_to_replace
-from sarship.cli.options import parse_time_option
+from sarship.cli.options import Structures, parse_time_option
 from sarship.cli.output import PlacedOut, as_text, emit
+from sarship.layout import Project
 from sarship_models.errors import SarshipError
 
 log = logging.getLogger(__name__)
@@ -46,20 +47,29 @@ def match(
             parser=parse_time_option, metavar="TEXT", help="For detections that have no time."
         ),
     ] = None,
+    structures: Structures = None,
 ) -> None:
     """Match detections to AIS, and find the dark ones."""
     from sarship.ais.association import match_to_partitions, status_reasons
     from sarship.ais.detections import read_detections
+    from sarship.scenes.dark_ships import with_dark_ships
+    from sarship.scenes.flags import with_structures
+    from sarship.scenes.structures import read_structures
 
-    refuse_to_replace(out, [detections, *paths])
-    table = read_detections(detections, time)
+    refuse_to_replace(out, [detections, *paths, *(structures or [])])
+    table, project = read_detections(detections, time), Project.around(Path.cwd())
+    listed = read_structures([*(project.structures if project else []), *(structures or [])])
     with reading_ais(paths, whole=True) as partitions:
         matched = match_to_partitions(table, partitions)
+    matched = with_dark_ships(with_structures(matched, matched[:0], listed))
     for reason in status_reasons(matched):
         log.warning("%s", reason)
     counts = matched["status"].value_counts().items()
     log.info("%s.", ", ".join(f"{n} {status}" for status, n in counts) or "No detections")
-    emit(matched, out, ("status_reason", "ais_width_m", "ais_lat", "ais_lon"))
+    if fixed := matched["fixed"].sum():
+        log.info("Fixed structures: %d. Dark ships: %d.", fixed, matched["dark_ship"].sum())
+    unprinted = "status_reason fixed_reason dark_reason ais_width_m ais_lat ais_lon"
+    emit(matched, out, tuple(unprinted.split()))
 
 
 @contextmanager

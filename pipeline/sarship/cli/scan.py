@@ -10,17 +10,18 @@ from typing import Annotated, Literal
 import typer
 
 from sarship.cli.destinations import check_page, refuse_to_replace
-from sarship.cli.options import parse_time_option
+from sarship.cli.options import DetectorOption, Structures, parse_time_option
 from sarship.cli.output import PlacedOut, emit
 from sarship.layout import Project
 
 log = logging.getLogger(__name__)
-PRINTED = "lat lon length_m status mmsi distance_m ais_type ais_length_m predicted confidence"
+PRINTED = "lat lon length_m score status dark_confidence mmsi distance_m ais_type ais_length_m predicted confidence"
 FLAGS = (
     "dark_ship",
     "ghost",
     "fixed",
     "duplicate",
+    "on_land",
     "type_mismatch",
     "length_mismatch",
     "unfamiliar",
@@ -40,6 +41,8 @@ def scan(
     model: Annotated[
         str | None, typer.Option(metavar="URI", help="Default: the champion that fits.")
     ] = None,
+    detector: DetectorOption = None,
+    structures: Structures = None,
     out: PlacedOut = None,
     page: Annotated[
         Path | None,
@@ -70,19 +73,24 @@ def scan(
     from sarship.ais.discovery import ais_files_at
     from sarship.files.atomic import write_text
     from sarship.inference.scan import scan
+    from sarship.scenes.dark_ships import surest_first
     from sarship.scenes.discovery import sources_at
     from sarship.scenes.scene import Given
 
-    refuse_to_replace(out, [model, *(ais or []), *filter(Path.is_file, scenes)])
+    refuse_to_replace(
+        out, [model, *(ais or []), *(structures or []), *filter(Path.is_file, scenes)]
+    )
     given = Given(time, flight_heading, units, thermal_noise or "")
     sources = [replace(source, given=given) for path in scenes for source in sources_at(path)]
     with tempfile.TemporaryDirectory(prefix="sarship-") as scratch:
         work, project = Project(Path(scratch)), Project.around(Path.cwd())
-        results = scan(sources, ais_files_at(ais or []), work, project, model)
+        results = scan(
+            sources, ais_files_at(ais or []), work, project, model, structures or [], detector
+        )
         tables = [pd.read_parquet(folder / "detections.parquet") for folder in results]
         pages = {folder.name: (folder / "scan.html").read_text("utf-8") for folder in results}
 
-    table, several = pd.concat(tables, ignore_index=True), len(results) > 1
+    table, several = surest_first(pd.concat(tables)), len(results) > 1
     if out is None:
         flags = [" ".join(f for f in FLAGS if row[f] is True) for row in table.to_dict("records")]
         columns = ["scene", *PRINTED.split()] if several else PRINTED.split()

@@ -49,9 +49,10 @@ def ais() -> None:
 
 @app.command()
 def detect() -> None:
+    from sarship.scenes.search_key import scan_settings
     from sarship.scenes.stages import detect_scenes, scenes_in
 
-    detect_scenes(PROJECT, scenes_in(PROJECT), _params().scan)
+    detect_scenes(PROJECT, scenes_in(PROJECT), scan_settings(_params().scan, PROJECT))
 
 
 @app.command()

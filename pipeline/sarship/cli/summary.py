@@ -31,7 +31,9 @@ def summary(project: Project, vanished: str = "") -> str:
         lines += ["", *_task_lines(project, params, task, statuses.get(task))]
     scenes = _newest_scenes(project)
     for name, found in scenes.items():
-        dark = found[found["dark_ship"]][["lat", "lon", "length_m", "predicted", "confidence"]]
+        dark = found[found["dark_ship"]][
+            ["lat", "lon", "length_m", "dark_confidence", "predicted", "confidence"]
+        ]
         title = f"{name} (simulated)" if found["simulated"].any() else name
         lines += ["", f"Scene {title}"]
         if (warnings := project.scans / name / "warnings.txt").is_file():

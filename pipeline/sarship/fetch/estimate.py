@@ -33,6 +33,8 @@ def estimate(plan: Plan) -> pd.DataFrame:
 def _row(catalogue: Catalogue, shared: Plain, job: Job) -> list[Any]:
     if isinstance(job, AisJob):
         return _ais_row(job)
+    if not isinstance(job, SceneJob):
+        return [title(job), "", 0, 0, ""]
     product = job.reference.product
     access = shared if catalogue.provider.gives_tokens else catalogue.access(product)
     try:

@@ -22,11 +22,13 @@ from sarship.fetch.area import Area
 from sarship.fetch.catalogues import Catalogue
 from sarship.fetch.download import RemoteFile
 from sarship.fetch.plan import Job, Plan
-from sarship.fetch.scene import fetch_scene
+from sarship.fetch.scene import SceneJob, fetch_scene
 from sarship.fetch.sparse import SparseCopy
+from sarship.fetch.structures import fetch_structures
 from sarship.files.atomic import remove
 from sarship.files.storage import Storage
 from sarship.hashing import short_hash
+from sarship.layout import FETCHED
 from sarship_models.errors import SarshipError
 
 log = logging.getLogger(__name__)
@@ -77,7 +79,9 @@ def carry_out(plan: Plan, staging: Storage, scratch: Path) -> Outcome:
 
 
 def title(job: Job) -> str:
-    return f"AIS of {job.day}" if isinstance(job, AisJob) else job.name
+    if isinstance(job, AisJob):
+        return f"AIS of {job.day}"
+    return job.name if isinstance(job, SceneJob) else "OpenStreetMap's structures"
 
 
 @dataclass
@@ -92,7 +96,7 @@ class _Worker:
     def run(self, job: Job) -> int:
         """Gives the bytes that were read."""
         access = (
-            Plain() if isinstance(job, AisJob) else self.catalogue.access(job.reference.product)
+            self.catalogue.access(job.reference.product) if isinstance(job, SceneJob) else Plain()
         )
         copies: list[SparseCopy] = []
 
@@ -103,21 +107,18 @@ class _Worker:
 
         remove(scratch := self.scratch / job.name)
         try:
-            into = (
-                scratch
-                / "data"
-                / ("ais/fetched" if isinstance(job, AisJob) else f"fetched/{job.name}")
-            )
-            into.mkdir(parents=True)
-            if isinstance(job, AisJob):
+            data, area = scratch / "data", Area.of_wkt(self.plan.area)
+            if isinstance(job, SceneJob):
+                (into := data / FETCHED / job.name).mkdir(parents=True)
+                fetch_scene(job, area, self.plan.scan, copy_of, scratch, into)
+            elif isinstance(job, AisJob):
+                (into := data / "ais/fetched").mkdir(parents=True)
                 fetch_ais(job, copy_of, scratch, into)
             else:
-                fetch_scene(
-                    job, Area.of_wkt(self.plan.area), self.plan.scan, copy_of, scratch, into
-                )
+                fetch_structures(job, area, into := data / "structures")
             with zipfile.ZipFile(result := scratch / "result.zip", "w") as archive:
                 for file in into.iterdir():
-                    archive.write(file, file.relative_to(scratch / "data"))
+                    archive.write(file, file.relative_to(data))
             self.staging.put(result, result_name(job))
         finally:
             shutil.rmtree(scratch, ignore_errors=True)

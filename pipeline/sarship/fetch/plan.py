@@ -3,24 +3,26 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 from sarship.fetch.ais import AROUND_PASS, AisJob, Extract
 from sarship.fetch.ais_sources import AisSource, ais_source
 from sarship.fetch.area import FORMS, Area, read_area
-from sarship.fetch.catalogues import Catalogue
+from sarship.fetch.catalogues import PROVIDERS, Catalogue
 from sarship.fetch.products import ARCHIVE, Offer, offer_of, without_repeats
 from sarship.fetch.scene import MARGIN_M, SceneJob
+from sarship.fetch.structures import OVERPASS, StructuresJob
 from sarship.hashing import short_hash
 from sarship.layout import Project
-from sarship.scenes.fetched import Reference, fetched_scenes, search_key, version_of
+from sarship.scenes.fetched import Reference, fetched_scenes, version_of
+from sarship.scenes.search_key import scan_settings, search_key
 from sarship.settings.schema import Fetch, Params, Scan
 from sarship_models.errors import SarshipError
 
 log = logging.getLogger(__name__)
-Job = SceneJob | AisJob
+Job = SceneJob | AisJob | StructuresJob
 TILE_M = 10_240
 MAX_NAMED = 3
 
@@ -34,15 +36,20 @@ class Plan:
     area: str  # as WKT
     scenes: list[SceneJob]
     ais: list[AisJob]
+    structures: list[StructuresJob] = field(default_factory=list)
 
     @property
     def jobs(self) -> list[Job]:
-        return [*self.scenes, *self.ais]
+        return [*self.scenes, *self.ais, *self.structures]
 
     def only(self, jobs: Iterable[Job]) -> "Plan":
         names = {job.name for job in jobs}
-        scenes = [job for job in self.scenes if job.name in names]
-        return replace(self, scenes=scenes, ais=[job for job in self.ais if job.name in names])
+        return replace(
+            self,
+            scenes=[job for job in self.scenes if job.name in names],
+            ais=[job for job in self.ais if job.name in names],
+            structures=[job for job in self.structures if job.name in names],
+        )
 
 
 def ais_folder(project: Project) -> Path:
@@ -61,7 +68,7 @@ def plan_fetch(project: Project, params: Params, first: date | None, last: date 
     source, held = ais_source(params.fetch.ais, area), fetched_scenes(project)
     catalogue.access()
     offers = _offers(catalogue, area, first, last)
-    search = search_key(params.scan)
+    search = search_key(scan := scan_settings(params.scan, project))
     current = [
         each.product for each in held.values() if (each.area, each.search) == (area.key, search)
     ]
@@ -100,7 +107,19 @@ def plan_fetch(project: Project, params: Params, first: date | None, last: date 
         )
     references = {e.product.name: e for e in (*held.values(), *(job.reference for job in scenes))}
     ais = _ais_jobs(project, source, references.values()) if source else []
-    return Plan(params.fetch, params.scan, area.wkt, scenes, ais)
+    return Plan(params.fetch, scan, area.wkt, scenes, ais, _structures(project, params.fetch, area))
+
+
+def _structures(project: Project, settings: Fetch, area: Area) -> list[StructuresJob]:
+    server, name = settings.structures, f"openstreetmap-{area.key[:6]}"
+    if server == "auto":
+        server = OVERPASS if settings.catalogue in PROVIDERS else None
+    if server and not server.startswith(("http://", "https://")):
+        raise SarshipError(
+            f"params.yaml: `fetch.structures` is {server!r}. Give auto, null or a URL."
+        )
+    is_held = (project.fetched_structures / f"{name}.csv").exists()
+    return [StructuresJob(name, server)] if server and not is_held else []
 
 
 def _offers(catalogue: Catalogue, area: Area, first: date, last: date) -> list[Offer]:

@@ -13,7 +13,7 @@ import tifffile
 from scipy import ndimage
 
 from sarship.fetch.area import Area
-from sarship.fetch.products import ARCHIVE
+from sarship.fetch.products import ARCHIVE, image_path
 from sarship.fetch.sparse import SparseCopy, known_hash
 from sarship.files.rasters import reading_images
 from sarship.files.tree import on_disk
@@ -23,6 +23,7 @@ from sarship.scenes.discovery import sources
 from sarship.scenes.fetched import REFERENCE, Asset, Reference
 from sarship.scenes.scene import Scene
 from sarship.scenes.search import search
+from sarship.sentinel1 import POLARISATIONS
 from sarship.settings.schema import Scan
 from sarship_models.errors import SarshipError
 
@@ -67,7 +68,7 @@ def fetch_scene(
             if opened(path, asset := product.assets[path]).verify(asset.checksum):
                 verified.append(path)
         if ARCHIVE not in product.assets:
-            polarisation = Path(next(iter(images))).stem[-2:]
+            polarisation = next(p for p in POLARISATIONS if image_path(p) in images)
             geometry = safe.read_geometry(on_disk(folder, product.name), polarisation)
             needed = _needed_cells(geometry, area)
             for path, asset in images.items():

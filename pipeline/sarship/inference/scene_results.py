@@ -17,6 +17,7 @@ from sarship.hashing import files_hash
 from sarship.inference.model_choice import NoModel, StoredModel, best_fit
 from sarship.inference.unfamiliar import unfamiliar_batch
 from sarship.reports.scan import scan_page
+from sarship.scenes.dark_ships import surest_first
 from sarship.scenes.facts import SceneFacts, file_name
 from sarship.scenes.flags import type_mismatch
 from sarship.scenes.tally import tally
@@ -96,7 +97,7 @@ def _write(
     if warnings:
         write_text(into / "warnings.txt", "\n".join(warnings) + "\n")
     for suffix in ("csv", "geojson", "parquet"):
-        write_table(table.drop(columns="pixel_m"), into / f"detections.{suffix}")
+        write_table(surest_first(table).drop(columns="pixel_m"), into / f"detections.{suffix}")
 
 
 def _classify(model: StoredModel, chips: pd.DataFrame, store: Path) -> pd.DataFrame:

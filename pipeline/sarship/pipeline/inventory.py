@@ -14,6 +14,7 @@ from sarship.files.cache import Cache
 from sarship.files.tree import can_read_rar
 from sarship.hashing import short_hash
 from sarship.layout import DATA_TABLE, FETCHED, Project
+from sarship.scenes.search_key import scan_settings, search_key
 from sarship.settings.schema import Params
 from sarship.training.pretrained import pretrained_hash
 from sarship.versions import STAGE_VERSIONS
@@ -22,6 +23,7 @@ from sarship.versions import STAGE_VERSIONS
 READS = {
     "ais": ["ais"],
     "detect": ["scenes", FETCHED],
+    "associate": ["structures"],
     "match": ["corrections", "vessels"],
     "scan": ["vessels"],
 }
@@ -37,6 +39,8 @@ def write_inventory(project: Project, params: Params) -> None:
         facts |= {f"data/{name}": pinned[name] for name in reads.get(stage, []) if name in pinned}
         if stage in OPEN_ARCHIVES:
             facts["reads_rar"] = can_read_rar()
+        if stage == "detect":
+            facts["search"] = search_key(scan_settings(params.scan, project))
         if stage == "train":
             for name, model in params.models.items():
                 own = facts | {"pretrained": pretrained_hash(project, model)}

@@ -18,6 +18,7 @@ KINDS = {
     "matched": "#30d158",
     "ghost": "#bf9af2",
     "fixed object": "#d0d4d9",
+    "on mapped land": "#c8a165",
     "counted in another scene": "#8e8e93",
 }
 MAX_CARDS = 600
@@ -35,7 +36,7 @@ def scan_page(
     facts = SceneFacts.read(folder)
     rows = table.astype(object).where(table.notna(), None).to_dict("records")
     ships = [row | {"kind": _kind(row), "place": place} for place, row in enumerate(rows)]
-    ships.sort(key=lambda ship: list(KINDS).index(ship["kind"]))
+    ships.sort(key=lambda ship: (list(KINDS).index(ship["kind"]), -(ship["dark_confidence"] or 0)))
     shown = read_chips(store, chips.iloc[[ship["place"] for ship in ships[:MAX_CARDS]]])
     for ship, chip in zip(ships, shown, strict=False):
         ship["pictures"] = thumbnails(chip)
@@ -57,6 +58,7 @@ def _kind(row: dict[str, object]) -> str:
         "counted in another scene": row["duplicate"],
         "ghost": row["ghost"],
         "fixed object": row["fixed"],
+        "on mapped land": row["on_land"],
         "dark ship": row["dark_ship"],
         "disagrees with its AIS": row["type_mismatch"] or row["length_mismatch"],
         "no AIS coverage": row["status"] == "no_coverage",

@@ -53,8 +53,33 @@ def blocks(cells: np.ndarray) -> np.ndarray:
     return padded.reshape(len(padded) // BLOCK, BLOCK, -1, BLOCK).swapaxes(1, 2)
 
 
+def only_in(cells: np.ndarray, searched: np.ndarray) -> np.ndarray:
+    """With no-data in the other blocks."""
+    if searched.all():
+        return cells
+    return cells * searched.repeat(BLOCK, 0).repeat(BLOCK, 1)[:, : cells.shape[1]]
+
+
+def bright_blocks(cells: np.ndarray, deviations: float) -> np.ndarray:
+    tiles = blocks(cells)
+    return tiles.swapaxes(1, 2).max(axis=1).max(axis=2) > _block_threshold(tiles, deviations)
+
+
+def peak_near(cells: np.ndarray, row: int, col: int, reach: int, cell_m: float) -> Peak:
+    around = window(cells, row, col, reach)
+    down, across = (
+        np.unravel_index(around.argmax(), around.shape) if around.any() else (reach, reach)
+    )
+    row, col = np.clip([row + down - reach, col + across - reach], 0, np.array(cells.shape) - 1)
+    return Peak(row, col, _against_ring(cells, row, col, _guard(cell_m)))
+
+
+def _guard(cell_m: float) -> int:
+    return max(3, round(GUARD_M / cell_m))
+
+
 def find_peaks(cells: np.ndarray, cell_m: float, deviations: float, own_rows: range) -> list[Peak]:
-    guard = max(3, round(GUARD_M / cell_m))
+    guard = _guard(cell_m)
     tiles = blocks(cells)
     # Lower than the real test, which it must not pre-empt.
     threshold = _block_threshold(tiles, 0.9 * deviations)

@@ -8,14 +8,14 @@ import json
 from collections.abc import Collection
 from datetime import datetime
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import BaseModel, ValidationError
+from pydantic import AfterValidator, BaseModel, ValidationError
 
 from sarship.files.atomic import write_text
-from sarship.hashing import short_hash
 from sarship.layout import Project
+from sarship.scenes.search_key import search_key
 from sarship.settings.schema import Scan
-from sarship.versions import STAGE_VERSIONS
 from sarship_models.errors import SarshipError, check_format
 
 FORMAT = 1
@@ -37,7 +37,8 @@ class Product(BaseModel):
     take: str  # the satellite and data take, which all products of one pass share
     start: datetime
     stop: datetime
-    assets: dict[str, Asset]  # by their paths in a product folder
+    # By their paths in a product folder. Sorted, since Airflow's database reorders keys.
+    assets: Annotated[dict[str, Asset], AfterValidator(lambda each: dict(sorted(each.items())))]
 
 
 class Reference(BaseModel):
@@ -68,10 +69,6 @@ class Reference(BaseModel):
         return reference
 
 
-def search_key(settings: Scan) -> str:
-    return short_hash(STAGE_VERSIONS["detect"], settings.model_dump_json())
-
-
 def version_of(folder_name: str) -> int:
     number = folder_name.partition("~")[2]
     return int(number) if number.isdigit() else 1
@@ -91,10 +88,9 @@ def list_fetched(project: Project, settings: Scan, delivered: Collection[str]) -
         for name, reference in fetched_scenes(project).items()
         if reference.product.name not in delivered
     }
+    key = search_key(settings)
     days = sorted(
-        f"{each.product.start:%Y-%m-%d}"
-        for each in scenes.values()
-        if each.search != search_key(settings)
+        f"{each.product.start:%Y-%m-%d}" for each in scenes.values() if each.search != key
     )
     concerns = [
         f"{len(days):,} fetched scenes were searched with other `scan` settings, or by an earlier "

@@ -5,13 +5,15 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from sarship.globe import dot, length, to_xyz
+from sarship.scenes.dark_ships import with_dark_ships
 from sarship.scenes.hulls import MAX_LENGTH_M
+from sarship.scenes.land import ON_LAND_M
+from sarship.scenes.structures import SAME_PLACE_M, fixed_reasons
 
 GHOST_FAINTER_DB = 10
 GHOST_SLACK_M = (250, 120)  # along the flight, and across
-SAME_PLACE_M = 60
+CROWD_M = 150
 SAME_PASS_S = 60
-FIXED_DATES = 3
 LENGTH_SLACK_M = 60
 LENGTH_RATIO = 2
 UNLIKELY_TYPE = 0.05
@@ -32,20 +34,6 @@ def ghosts(xyz: np.ndarray, peak_db: np.ndarray, offsets: np.ndarray) -> np.ndar
         is_there = np.hypot(along_m / GHOST_SLACK_M[0], across_m / GHOST_SLACK_M[1]) <= 1
         flagged[near[is_there & (peak_db[near] < peak_db[source[spot]] - GHOST_FAINTER_DB)]] = True
     return flagged
-
-
-def fixed(detections: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
-    """What stands in one place on several dates, among these detections and `others`.
-
-    A ship that AIS explains does not count, so that a berth in use is no structure.
-    """
-    every = pd.concat([detections, others]).query("status != 'matched'").dropna(subset="time")
-    tree = KDTree(to_xyz(every["lat"].to_numpy(float), every["lon"].to_numpy(float)))
-    near = tree.query_ball_point(
-        to_xyz(detections["lat"].to_numpy(), detections["lon"].to_numpy()), SAME_PLACE_M
-    )
-    days = every["time"].dt.floor("D").to_numpy()
-    return np.array([len(set(days[rows])) >= FIXED_DATES for rows in near], dtype=bool)
 
 
 def duplicates(detections: pd.DataFrame) -> np.ndarray:
@@ -77,21 +65,42 @@ def duplicates(detections: pd.DataFrame) -> np.ndarray:
     return flagged
 
 
-def with_flags(matched: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
-    """Settles `ghost`, and adds `fixed`, `duplicate`, `dark_ship` and `length_mismatch`."""
+def with_structures(
+    matched: pd.DataFrame, others: pd.DataFrame, listed: np.ndarray
+) -> pd.DataFrame:
+    reasons = fixed_reasons(matched, others, listed)
+    return matched.assign(fixed=reasons.notna(), fixed_reason=reasons)
+
+
+def with_flags(matched: pd.DataFrame, others: pd.DataFrame, listed: np.ndarray) -> pd.DataFrame:
+    """Settles `ghost` and `on_land`, and adds the other flags. `listed` are known structures."""
     unexplained = matched["status"] != "matched"
-    table = matched.assign(
+    table = with_structures(matched, others, listed).assign(
         ghost=matched["ghost"] & unexplained,
-        fixed=fixed(matched, others) & unexplained,
+        on_land=matched["on_land"] & unexplained,
         duplicate=duplicates(matched),
     )
     lengths = table[["length_m", "ais_length_m"]]
     short, long = lengths.min(axis=1, skipna=False), lengths.max(axis=1, skipna=False)
-    return table.assign(
-        dark_ship=(table["status"] == "dark") & ~table[["ghost", "fixed", "duplicate"]].any(axis=1),
+    return with_dark_ships(table).assign(
         length_mismatch=(long - short > LENGTH_SLACK_M + 2 * table["pixel_m"])
         & (long > LENGTH_RATIO * short),
+        doubtful_match=~unexplained & _is_crowded(table) & ~_fits_closely(table),
     )
+
+
+def _is_crowded(table: pd.DataFrame) -> np.ndarray:
+    """At berth, or with another detection alongside. The AIS may then be a neighbour's."""
+    xyz = to_xyz(table["lat"].to_numpy(float), table["lon"].to_numpy(float))
+    points = np.c_[xyz, 2 * CROWD_M * pd.factorize(table["scene"])[0]]
+    nearest_m = KDTree(points).query(points, 2, distance_upper_bound=CROWD_M)[0][:, 1]
+    return np.isfinite(nearest_m) | (table["shore_distance_m"] <= -ON_LAND_M).to_numpy()
+
+
+def _fits_closely(table: pd.DataFrame) -> pd.Series:
+    length_m = table["ais_length_m"]
+    agrees = (table["length_m"] - length_m).abs() <= 0.3 * length_m + 2 * table["pixel_m"]
+    return agrees & (table["distance_m"] <= SAME_PLACE_M + length_m / 2)
 
 
 def type_mismatch(broadcast: pd.Series, from_image: pd.DataFrame) -> pd.Series:

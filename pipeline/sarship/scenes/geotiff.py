@@ -34,6 +34,7 @@ def read(tree: Tree, gdal_path: Callable[[str], str], given: Given) -> Scene:
     product_name = product[0] if product else ""
     with open_image(gdal_path(files[0]), where) as image:
         said = conventions([*files, *(each.name for each in radar), product_name], image.tags())
+        sensor = said.get("sensor", "sentinel1")
         start, stop = _times(f"{product_name} {files[0]} {tree.name}", image.tags())
         if given.time:
             start = stop = given.time
@@ -43,7 +44,7 @@ def read(tree: Tree, gdal_path: Callable[[str], str], given: Given) -> Scene:
             start = stop = middle
         others = [layer for layer in layers if all(layer.sample is not e.sample for e in radar)]
         clues = Clues(
-            middle,
+            middle if sensor == "sentinel1" else None,  # another satellite has another orbit
             said.get("mode", ""),
             said.get("ascending"),
             given.flight_heading_deg,
@@ -68,6 +69,7 @@ def read(tree: Tree, gdal_path: Callable[[str], str], given: Given) -> Scene:
             slant_range_m=constant(np.nan),
             heading_deg=geometry.heading_deg,
             ghost_offsets=geometry.ghost_offsets,
+            sensor=sensor,
             is_gamma0=said.get("is_gamma0", False),
             thermal_noise=given.thermal_noise or said.get("thermal_noise", ""),
             simulated=SIMULATED_TAG in image.tags(),

@@ -1,11 +1,15 @@
 """Measures the hull around a bright peak, and drops the peaks that belong to a brighter ship."""
 
+import math
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-from sarship.scenes.cfar import sea_level
+from sarship.scenes.cfar import Peak, sea_level, window
+from sarship.scenes.strips import Strip, Strips
 
 TOUCHING = np.ones((3, 3), dtype=bool)
 HULL_DEVIATIONS = 6
@@ -14,12 +18,34 @@ USEFUL_CONTRAST = 0.5
 BELOW_PEAK = 10 ** (-20 / 20)  # sidelobes are fainter than this
 BLUR_M = 20
 MAX_LENGTH_M = 450
+SHIP_COLUMNS = [
+    *("row", "col", "length_m", "width_m", "axis_down", "axis_across", "score"),
+    *("peak_row", "peak_col", "peak_db", "deviations"),
+    "by_hull",  # whether the pixels gave its place and size, and not the network
+]
+Ship = dict[str, Any]
+
+
+def ship_at_peak(layout: Strips, strips: list[Strip], peak: Peak) -> Ship:
+    factor, reach = layout.factor, layout.reach
+    row, col = strips[0].top + peak.row * factor + factor // 2, peak.col * factor + factor // 2
+    amplitude = layout.amplitude(layout.square(strips, row, col)).astype(np.float32)
+    hull = measure_hull(amplitude, layout.scene.pixel_m)
+    # Summed over the bands, so that peaks found in either can be ranked together.
+    power = (window(amplitude, reach, reach, factor // 2) ** 2).sum(axis=0).max()
+    place = {
+        "peak_row": row,
+        "peak_col": col,
+        "row": row + hull["down"],
+        "col": col + hull["across"],
+    }
+    return hull | place | {"peak_db": 10 * math.log10(power), "deviations": peak.deviations}
 
 
 def measure_hull(square: np.ndarray, pixel_m: tuple[float, float]) -> dict[str, float]:
     """`square` is (bands, rows, columns) of amplitude, with the peak at its centre.
 
-    Gives the hull's centre in pixels from the peak, its length, and its axis as (down, across).
+    Gives the hull's centre in pixels from the peak, its size, and its axis as (down, across).
     """
     reach = square.shape[-1] // 2
     near = (slice(max(reach - 2, 0), reach + 3),) * 2
@@ -47,10 +73,15 @@ def measure_hull(square: np.ndarray, pixel_m: tuple[float, float]) -> dict[str, 
     beside = np.average(places_m @ axes[:, 1], weights=weights)
     down, across = axes @ [(along.max() + along.min()) / 2, beside] / pixel_m
     length_m = np.clip(np.ptp(along) - BLUR_M, max(pixel_m), max(MAX_LENGTH_M, *pixel_m))
+    # From the spread and not the extent, which a sidelobe would double. A bar's is 1/√12.
+    width_m = np.sqrt(
+        max(12 * np.average((centred @ axes[:, 1]) ** 2, weights=weights) - BLUR_M**2, 0)
+    )
     return {
         "down": down,
         "across": across,
         "length_m": float(length_m),
+        "width_m": float(np.clip(width_m, min(pixel_m), length_m)),
         "axis_down": axes[0, 0],
         "axis_across": axes[1, 0],
     }

@@ -19,6 +19,7 @@ IMAGE_NUMBER = re.compile(r"(s1[a-z]-.*)-00\d(?=$|\D)", re.IGNORECASE)
 HYP3 = r"_RTC\d\d_[A-Z]_"  # then g or s for gamma0 or sigma0, and p, d or a for the scale
 # Patterns in the names of files and bands, and in tags as KEY=value. The first to say a thing wins.
 CONVENTIONS: tuple[tuple[str, dict[str, Any]], ...] = (
+    (r"(?<![a-z0-9])GF3[BC]?_", {"sensor": "gaofen3"}),
     (HYP3 + "g", {"is_gamma0": True}),
     (HYP3 + ".a", {"units": "amplitude"}),
     (HYP3, {"units": "sigma0", "is_gamma0": False, "thermal_noise": "removed"}),

@@ -44,6 +44,7 @@ class Scene:
     heading_deg: Field  # of the flight; NaN if it is unknown
     # From each place to where its azimuth ambiguities may lie, one way: (places, choices, 3).
     ghost_offsets: Field
+    sensor: str = "sentinel1"
     is_gamma0: bool = False
     thermal_noise: ThermalNoise = ""
     simulated: bool = False

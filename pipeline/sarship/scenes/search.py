@@ -15,10 +15,12 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
+from sarship.globe import bearing_deg
 from sarship.limits import MAX_SCENE_PIXEL_M, MIN_SCENE_PIXEL_M
 from sarship.scenes.detector import Found, detect
 from sarship.scenes.facts import SceneFacts
 from sarship.scenes.flags import ghosts
+from sarship.scenes.land import INLAND_M, ON_LAND_M
 from sarship.scenes.scene import Scene
 from sarship.sentinel1 import SENTINEL1_NAME
 from sarship.settings.schema import Scan
@@ -54,7 +56,9 @@ def search(scene: Scene, settings: Scan, folder: Path, area: InArea | None = Non
         overview = found.overview * _in_area(scene, found.overview.shape, area)
         found = Found(found.ships[inside], overview, found.masked)
     polarisations = "+".join(band.polarisation for band in scene.bands)
-    record = Record("", scene.where, "scenes", "sentinel1", scene.name, polarisations=polarisations)
+    record = Record(
+        "", scene.where, "scenes", scene.sensor, scene.name, polarisations=polarisations
+    )
     record = replace(
         record,
         product="GRD" if SENTINEL1_NAME.search(scene.name) else "",
@@ -105,6 +109,7 @@ def _in_area(scene: Scene, shape: tuple[int, ...], area: InArea) -> np.ndarray:
 def _located(scene: Scene, ships: pd.DataFrame) -> pd.DataFrame:
     row, col, peak_db = (ships[column].to_numpy(float) for column in ("row", "col", "peak_db"))
     lat, lon = scene.lat_lon(row, col)
+    shore_m = ships["shore_distance_m"].to_numpy(float)
     measurable = max(scene.pixel_m) <= MAX_MEASURING_PIXEL_M
     start = pd.Series(scene.start, ships.index, "datetime64[us, UTC]")
     file_row, file_col = row + scene.origin[0], col + scene.origin[1]
@@ -121,6 +126,11 @@ def _located(scene: Scene, ships: pd.DataFrame) -> pd.DataFrame:
             "incidence_deg": scene.incidence_deg(row, col).round(2),
             "slant_range_m": scene.slant_range_m(row, col).round(),
             "length_m": ships["length_m"].to_numpy(float).round() if measurable else np.nan,
+            "width_m": ships["width_m"].to_numpy(float).round() if measurable else np.nan,
+            "axis_deg": _axis_deg(scene, ships, lat, lon) if measurable else np.nan,
+            "score": ships["score"].to_numpy(float).round(3),
+            "shore_distance_m": np.where(np.abs(shore_m) <= INLAND_M, shore_m.round(-1), np.nan),
+            "on_land": shore_m < ON_LAND_M,
             "scene": scene.name,
             "row": file_row.round(1),
             "col": file_col.round(1),
@@ -130,6 +140,15 @@ def _located(scene: Scene, ships: pd.DataFrame) -> pd.DataFrame:
             "simulated": scene.simulated,
         }
     )
+
+
+def _axis_deg(scene: Scene, ships: pd.DataFrame, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+    """Clockwise from north. The image does not tell the bow from the stern."""
+    place, axis = (
+        ships[each].to_numpy(float) for each in (["row", "col"], ["axis_down", "axis_across"])
+    )
+    along = scene.xyz(*(place + axis * max(scene.pixel_m) / scene.pixel_m).T) - scene.xyz(*place.T)
+    return bearing_deg(lat, lon, along).round() % 180
 
 
 def _overview(found: Found) -> Image.Image:

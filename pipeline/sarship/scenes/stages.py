@@ -3,6 +3,7 @@
 Their work is imported late, which saves a project with no scenes a second in each.
 """
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,6 +14,7 @@ from sarship.hashing import short_hash
 from sarship.layout import Project
 from sarship.scenes.facts import SceneFacts, file_name, searched_scenes
 from sarship.scenes.fetched import list_fetched
+from sarship.scenes.search_key import search_key
 from sarship.settings.schema import Scan
 from sarship_models.errors import SarshipError
 
@@ -33,7 +35,7 @@ def detect_scenes(project: Project, sources: list["Source"], settings: Scan) -> 
     """Gives each scene's facts. One that cannot be read has the reason in them."""
     cache, entries, found = Cache(project.state / "scenes", "detect"), dict[str, Path](), []
     for source in sources:
-        key = signature(source.tree), source.given, settings.model_dump_json()
+        key = signature(source.tree), source.given, search_key(settings)
         facts = SceneFacts.read(entry := cache.entry(key, partial(_search, source, settings)))
         name = short_hash(facts.where) if facts.error else file_name(facts.name)
         if name not in entries:  # a product that is both zipped and unpacked counts once
@@ -56,8 +58,10 @@ def _search(source: "Source", settings: Scan, folder: Path) -> None:
         SceneFacts(name="", where=source.where, error=str(error)).write(folder)
 
 
-def associate(project: Project, earlier: Path | None = None) -> None:
-    """`earlier` is another project's detections, which help to tell what is fixed."""
+def associate(
+    project: Project, earlier: Path | None = None, structures: Sequence[Path] = ()
+) -> None:
+    """`earlier` is another project's detections. Those and `structures` help to tell what is fixed."""
     import pyarrow as pa
 
     from sarship.tables.writing import write_batches, write_table
@@ -69,10 +73,12 @@ def associate(project: Project, earlier: Path | None = None) -> None:
         from sarship.ais.stage import project_partitions
         from sarship.scenes.association import match_scenes
         from sarship.scenes.flags import with_flags
+        from sarship.scenes.structures import read_structures
 
         matched = match_scenes(scenes, project_partitions(project), cache)
         others = pd.read_parquet(earlier) if earlier and earlier.exists() else matched[:0]
-        write_table(with_flags(matched, others), project.detections)
+        listed = read_structures([*project.structures, *structures])
+        write_table(with_flags(matched, others, listed), project.detections)
     else:
         write_batches([pa.schema([]).empty_table()], project.detections)
     cache.prune()

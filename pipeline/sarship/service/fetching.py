@@ -6,7 +6,9 @@ import shutil
 import tempfile
 import time
 import zipfile
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -22,7 +24,7 @@ from sarship.git import commit_edits
 from sarship.layout import Project
 from sarship.pipeline.preparation import check_data, pin_data
 from sarship.pipeline.runner import project_lock
-from sarship.scenes.fetched import search_key
+from sarship.scenes.search_key import BUILT_IN, search_key
 from sarship.service.remote import back_up
 from sarship.settings.file import read_params
 from sarship_models.errors import SarshipError, Unavailable
@@ -49,9 +51,9 @@ def fetch(project: Project, first: date | None, last: date | None) -> list[str]:
         outcome = carry_out(plan, staging, scratch)
         with project_lock(project):
             added = collect(project, staging)
-    scenes = sum(name.startswith("fetched/") for name in added)
+    counts = Counter(name.partition("/")[0] for name in added)
     lines = [
-        f"New scenes: {scenes:,}. New files of AIS: {len(added) - scenes:,}. "
+        f"New scenes: {counts['fetched']:,}. New files of AIS: {counts['ais']:,}. "
         f"Read {outcome.bytes_read / 1e6:,.0f} MB, and kept {sum(added.values()) / 1e6:,.1f} MB."
         if added
         else "Nothing new was fetched."
@@ -80,7 +82,9 @@ def dispatch(project: Project, first: date | None, last: date | None) -> list[di
             staging.delete(name)
     plan = plan.only(job for job in plan.jobs if _mark(job) not in paused)
     # Most days that scenes wait for are only asked for, which is not worth a task each.
-    batches = _batches(plan.scenes, 1) + _batches(plan.ais, 10)
+    batches = _batches(plan.scenes, 1) + _batches([*plan.ais, *plan.structures], 10)
+    if plan.scenes and plan.scan.detector not in BUILT_IN:
+        staging.put(Path(plan.scan.detector), _detector_name(plan))
     is_local = not address_in("SARSHIP_REMOTE", project)
     return [
         {
@@ -96,9 +100,13 @@ def dispatch(project: Project, first: date | None, last: date | None) -> list[di
 def run_batch(batch: dict[str, Any]) -> None:
     """On a worker, which needs no access to the project's folder."""
     plan, staging = PLAN.validate_python(batch["plan"]), Storage(batch["staging"])
+    scratch = Path(os.environ.get("SARSHIP_WORKDIR") or batch["workdir"]).expanduser() / "fetch"
+    if plan.scenes and plan.scan.detector not in BUILT_IN:
+        with FileLock(f"{(file := scratch / _detector_name(plan))}.lock"):
+            staging.get(_detector_name(plan), file)
+        plan = replace(plan, scan=plan.scan.model_copy(update={"detector": str(file)}))
     if any(job.reference.search != search_key(plan.scan) for job in plan.scenes):
         raise SarshipError("This worker has another sarship than the project. Install the same.")
-    scratch = Path(os.environ.get("SARSHIP_WORKDIR") or batch["workdir"]).expanduser() / "fetch"
     outcome = carry_out(plan, staging, scratch)
     with tempfile.NamedTemporaryFile(prefix="sarship-") as empty:
         for job in plan.jobs:
@@ -122,7 +130,7 @@ def collect(project: Project, staging: Storage) -> dict[str, int]:
         staging.get(name, unpacked / "result.zip")
         with zipfile.ZipFile(unpacked / "result.zip") as archive:
             archive.extractall(unpacked / "data")
-        for folder in (project.fetched, ais_folder(project)):
+        for folder in (project.fetched, ais_folder(project), project.fetched_structures):
             for result in (unpacked / folder.relative_to(project.root)).glob("*"):
                 if not (target := folder / result.name).exists():
                     size = sum(file.stat().st_size for file in [*result.glob("*")] or [result])
@@ -141,6 +149,10 @@ def collect(project: Project, staging: Storage) -> dict[str, int]:
 def _batches(jobs: Sequence[Job], least: int) -> list[Sequence[Job]]:
     size = max(least, -(-len(jobs) // MAX_BATCHES))
     return [jobs[start : start + size] for start in range(0, len(jobs), size)]
+
+
+def _detector_name(plan: Plan) -> str:
+    return f"detectors/{plan.scenes[0].reference.search}.safetensors"
 
 
 def _mark(job: Job) -> str:

@@ -1,4 +1,4 @@
-"""Files a delivered table of corrections or vessels beside the earlier ones."""
+"""Files a delivered table of corrections, vessels or structures beside the earlier ones."""
 
 import re
 import shutil
@@ -8,15 +8,20 @@ from sarship.dataset.corrections import corrections_in
 from sarship.dataset.vessels import register_in
 from sarship.files.atomic import replacing
 from sarship.layout import Project, table_number
+from sarship.scenes.structures import structures_in
 from sarship.settings.file import read_params
 
-DELIVERED_TABLE = re.compile(r"(corrections|vessels)[^/]*\.(?:csv|xlsx)", re.IGNORECASE)
+DELIVERED_TABLE = re.compile(
+    r"(corrections|vessels|structures)[^/]*\.(?:csv|xlsx|geojson)", re.IGNORECASE
+)
 
 
 def file_table(delivery: Path, kind: str, project: Project) -> str:
     """It is read first, since a bad table in data/ would stop every nightly run."""
     if kind == "corrections":
         corrections_in(delivery, delivery.name, read_params(project.params).tasks)
+    elif kind == "structures":
+        structures_in(delivery, delivery.name)
     else:
         register_in(delivery, delivery.name)
     number = ""

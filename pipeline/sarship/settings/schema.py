@@ -73,15 +73,27 @@ class Quality(Section):
 
 
 class Scan(Section):
+    detector: str = Field(
+        default="learned",
+        description="`learned`, `cfar`, or the file that `sarship detector train` wrote.",
+    )
+    min_score: float | None = Field(
+        default=None,
+        gt=0,
+        lt=1,
+        description="A detection needs this score. With null, it needs the detector's own "
+        "threshold, or in open water the CFAR's.",
+    )
     threshold_sd: float = Field(
         default=6.5,
         ge=3,
-        description="How far a ship stands above the sea, in standard deviations.",
+        description="How far a faint boat stands above the open sea, in standard deviations.",
     )
     shore_buffer_m: float | None = Field(
-        default=500,
+        default=0,
         ge=0,
-        description="Sea this close to land is not searched; null searches land too.",
+        description="Sea this close to land is not searched. 0 searches berths, rivers and "
+        "lagoons too, and null all land.",
     )
 
 
@@ -103,6 +115,11 @@ class Fetch(Section):
         default="auto",
         description="`noaa`, `dma`, the URL pattern of daily files, or null for none. `auto` takes "
         "`noaa` in US waters, `dma` in Danish waters, and none elsewhere.",
+    )
+    structures: str | None = Field(
+        default="auto",
+        description="The Overpass server that lists OpenStreetMap's fixed structures, or null for "
+        "none. `auto` takes the public one, unless the catalogue is one of your own.",
     )
     recent_days: int = Field(
         default=30, ge=1, description="How far back to look for scenes when no date is given."

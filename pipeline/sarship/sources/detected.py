@@ -19,7 +19,9 @@ def with_scene_labels(store: Store, detections: pd.DataFrame) -> Store:
     """Only a clear match labels a chip, and not one whose image belies the length it broadcasts."""
     if detections.empty:
         return store
-    trusted = detections.query("status == 'matched' and not length_mismatch and not duplicate")
+    trusted = detections.query(
+        "status == 'matched' and not (length_mismatch or doubtful_match or duplicate)"
+    )
     is_one_ship = is_ship(trusted["mmsi"]) & ~trusted["ais_type"].isin(STATION_TYPES)
     trusted = trusted[is_one_ship & ~trusted["mmsi"].map(is_placeholder).astype(bool)]
     trusted = trusted.set_index("detection_id")

@@ -69,7 +69,7 @@ def project_units(project: Project, may_be_empty: bool) -> list[Unit]:
     strays = [
         f"data/{path.name}"
         for path in sorted(project.data.glob("[!.]*"))
-        if path.name not in (*DATA_FOLDERS, FETCHED)
+        if path.name not in (*DATA_FOLDERS, FETCHED, "structures")
         and (path.is_dir() or is_archive(path.name) or is_image(path.name))
     ]
     remedy = (

@@ -1,0 +1,1 @@
+"""The learned ship detector, as it runs: with OpenVINO, and without PyTorch."""
