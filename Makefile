@@ -6,7 +6,7 @@ INSTALLED := .venv/installed
 SARSHIP_SERVICES ?= $(or $(TMPDIR),/tmp)/sarship-services-$(shell id -u)
 export SARSHIP_SERVICES
 
-.PHONY: install run test test-slow test-services bench gpu-check lint pins
+.PHONY: install run test test-slow test-services bench gpu-check detector lint pins
 
 install: $(INSTALLED)
 
@@ -49,6 +49,12 @@ bench: $(INSTALLED)
 # Installs nothing, so that it runs on a GPU host that has no network.
 gpu-check:
 	PYTHONPATH="pipeline:models:$$PYTHONPATH" $(or $(wildcard .venv/bin/python),python3) benchmarks/gpu_check.py
+
+# Rebuilds the detector that ships with sarship: make detector SSDD=ssdd/annotations/train.json
+DETECTOR := pipeline/sarship/detection/detector.safetensors
+detector: $(INSTALLED)
+	"$(BIN)/sarship" detector train "$(SSDD)" --out $(DETECTOR) --steps 9000 --from-scratch
+	"$(BIN)/sarship" detector train "$(SSDD)" --out $(DETECTOR) --steps 7000
 
 lint: $(INSTALLED)
 	"$(BIN)/ruff" check .

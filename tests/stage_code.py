@@ -30,7 +30,11 @@ BY_NAME = {
         f"sarship_models.networks.{name.partition(':')[0]}" for name in FAMILIES.values()
     ],
 }
-READS = {"sarship.reports.page": "templates/*", "sarship.quality.data_docs": "data_docs.html"}
+READS = {
+    "sarship.reports.page": "templates/*",
+    "sarship.quality.data_docs": "data_docs.html",
+    "sarship.detection.detector": "*.safetensors",
+}
 
 
 def source_file(module):
@@ -68,7 +72,7 @@ def code_digests():
         file = source_file(module)
         read = sorted(file.parent.glob(READS[module])) if module in READS else []
         code = syntax(ast.parse(file.read_text()))
-        modules[module] = digest([code, *map(Path.read_text, read)])
+        modules[module] = digest([code, *(each.read_bytes().hex() for each in read)])
     stages = {}
     for command in ast.parse(source_file("sarship.cli.stage").read_text()).body:
         if getattr(command, "name", None) in STAGE_VERSIONS:

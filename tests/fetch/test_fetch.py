@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 import zipfile
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -24,12 +25,15 @@ from providers import (
 )
 from rasterio.shutil import copy as copy_raster
 
+from sarship.detection.detector import SHIPPED
 from sarship.fetch import scene as fetch_scene
 from sarship.fetch.products import offer_of
+from sarship.fetch.structures import CREDIT
 from sarship.git import git
 from sarship.layout import Project
 from sarship.reports.data_quality import raw_input_concerns
 from sarship.sample.scene import write_scene_and_ais
+from sarship.service import fetching
 from sarship.settings.file import update_params
 from sarship.sources.ingest import ingest
 from sarship.store.chips import read_chips
@@ -94,12 +98,10 @@ def test_both_days_count_and_an_empty_result_is_no_error(project, provider, item
 
 
 def test_with_no_area_nothing_is_asked(project, provider):
-    from sarship.service.fetching import dispatch
-
     set_fetch(project, area=None)
     with pytest.raises(SarshipError, match=r"no `fetch\.area`"):
         fetch(project)
-    assert dispatch(project, None, None) == [] and provider.asked == []
+    assert fetching.dispatch(project, None, None) == [] and provider.asked == []
 
 
 @pytest.mark.parametrize("layout", ["tiles", "strips", "no ranges"])
@@ -288,3 +290,36 @@ def test_from_init_with_an_area_to_a_champion_that_outlives_the_provider(tmp_pat
     run_stages(clone := Project(tmp_path / "clone"))
     weights = [p.model("sentinel1", "sarnet") / "weights.safetensors" for p in (project, clone)]
     assert weights[0].read_bytes() == weights[1].read_bytes()
+
+
+def test_structures_come_from_overpass_once_and_whole(project, provider, items):
+    provider.publish(items[:1])
+    fetch(project)
+    (dark,) = detections_in(project).query("dark_ship").itertuples()
+    elements = [
+        {"type": "way", "id": 1, "center": {"lat": dark.lat, "lon": dark.lon}},
+        {"type": "node", "id": 2, "lat": 5, "lon": 5},
+    ]
+    set_fetch(project, structures=f"{provider.url}/files/interpreter")
+    answer = provider.folder / "files/interpreter"
+    answer.write_text(json.dumps({"elements": elements, "remark": "runtime error: timed out"}))
+    with pytest.raises(SarshipError, match="only a part of the list"):
+        fetch(project)
+    answer.write_text(json.dumps({"elements": elements}))
+    fetch(project)
+    (file,) = project.structures
+    assert pd.read_csv(file)[["osm", "source"]].to_numpy().tolist() == [["way/1", CREDIT]]
+    found = detections_in(project)
+    assert found["fixed"].sum() == 1 and not found["dark_ship"].any()
+    assert "Nothing new" in fetch(project)
+
+
+def test_a_worker_gets_the_projects_own_detector(project, provider, items):
+    shutil.copy(SHIPPED, own := project.root / "mine.safetensors")
+    update_params(project.params, {"scan": {"detector": own.name}})
+    provider.publish(items[:1])
+    batches = fetching.dispatch(project, date(2020, 6, 1), date(2020, 6, 1))
+    own.unlink()
+    for batch in batches:
+        fetching.run_batch(batch)
+    assert len(fetching.collect(project, fetching.shared_staging(project))) == 2

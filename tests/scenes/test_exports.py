@@ -130,6 +130,7 @@ def test_a_geotiffs_ghost_is_no_dark_ship(tmp_path):
     write(tmp_path, {TIME: bands})
     (tmp_path / "ais.csv").write_text(f"mmsi,time,lat,lon\n211000001,{TIME},51.5,2.5")
     found = scan(tmp_path, f"{TIME}.tif", "--ais", "ais.csv")
+    found = found.sort_values("row")  # dark ships come first
     assert list(found["ghost"]) == list(~found["dark_ship"]) == [False, True, False]
 
 

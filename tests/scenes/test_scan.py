@@ -122,7 +122,7 @@ def test_scenes_of_one_name_are_all_searched_and_a_copy_is_not(tmp_path):
 
 
 def test_land_is_not_searched(tmp_path):
-    """From the Atlantic into the Namib, which begins near column 1000."""
+    """From the Atlantic into the Namib, which begins near column 1900."""
     coast = {"crs": "EPSG:32733", "transform": from_origin(441_000, 7_300_000, 10, 10)}
     bands = ocean([(300, 200, 9, 3), (300, 2700, 9, 3)], shape=(600, 3000))
     (tmp_path / "coast.tif").write_bytes(tiff(bands, **coast))

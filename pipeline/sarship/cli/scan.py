@@ -15,7 +15,8 @@ from sarship.cli.output import PlacedOut, emit
 from sarship.layout import Project
 
 log = logging.getLogger(__name__)
-PRINTED = "lat lon length_m score status dark_confidence mmsi distance_m ais_type ais_length_m predicted confidence"
+PRINTED = "lat lon length_m score status dark_confidence mmsi distance_m ais_type "
+PRINTED += "ais_length_m predicted confidence"
 FLAGS = (
     "dark_ship",
     "ghost",

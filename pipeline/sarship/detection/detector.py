@@ -14,7 +14,7 @@ from safetensors.numpy import save
 from scipy.special import expit
 
 from sarship.detection.architecture import LAYERS, forward
-from sarship.detection.inputs import channels, over_sea, white_level
+from sarship.detection.inputs import channels, over_sea, sea_amplitude, white_level
 from sarship.detection.ships import COL, LOGIT, ROW, decode, voted, without_repeats
 from sarship.files.atomic import replacing
 from sarship_models.errors import check_format, reading_model
@@ -88,11 +88,10 @@ class Detector:
         wanted = np.ones(blocks, dtype=bool) if wanted is None else wanted[: blocks[0], : blocks[1]]
         found = [np.zeros((0, LOGIT + 1))]
         for tile, window in _windows(wanted):
-            ratio = over_sea(np.stack([_cut(band, tile) for band in bands], dtype=np.float32))
-            corner = window[0] - tile[0]
-            image = channels(
-                _cut(ratio, np.array([corner, window[1] - tile[0]])), white_level(ratio)
-            )
+            around = [band[*map(slice, *tile.clip(0))] for band in bands]
+            levels = list(map(sea_amplitude, around))
+            white = white_level(over_sea([each[::3, ::3] for each in around], levels))
+            image = channels(over_sea([_cut(band, window) for band in bands], levels), white)
             ships = decode(self._request.infer([image[None]])[0][0], LEAST_LOGIT)
             ships[:, [ROW, COL]] += window[0]
             # Windows overlap. Half of the margin is enough to see a ship's centre by.
@@ -118,7 +117,7 @@ class Detector:
         def doubled(features: Any) -> Any:
             return ops.interpolate(
                 features,
-                np.float32([2, 2]),
+                np.array([2, 2], np.float32),
                 "nearest",
                 "scales",
                 axes=[2, 3],

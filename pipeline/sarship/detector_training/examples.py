@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from sarship.detection.inputs import GREY_FLOOR, channels, over_sea, white_level
+from sarship.detection.inputs import GREY_FLOOR, channels, over_sea, sea_amplitude, white_level
 from sarship.detection.ships import ANGLE, COL, LENGTH, ROW, WIDTH
 
 CROP_PX = 160
@@ -54,8 +54,8 @@ def random_crop(
     if len(bands) == 2 and rng.random() < 0.4:
         bands = bands[[rng.integers(2)]]
     if side != CONTEXT_PX:
-        method = rng.choice([Image.Resampling.BILINEAR, Image.Resampling.BOX])
-        bands = np.stack([Image.fromarray(b).resize((CONTEXT_PX,) * 2, method) for b in bands])
+        method = int(rng.choice([Image.Resampling.BILINEAR, Image.Resampling.BOX]))
+        bands = np.array([Image.fromarray(b).resize((CONTEXT_PX,) * 2, method) for b in bands])
     if example.bands.dtype == np.uint8:
         is_restretched = rng.random() < changes.restretched_share
         bands = (_stretched_anew(rng, bands) if is_restretched else np.rint(bands)) + GREY_FLOOR
@@ -63,10 +63,12 @@ def random_crop(
         bands[:, :, : rng.integers(CONTEXT_PX // 8, CONTEXT_PX // 2)] = (
             GREY_FLOOR if example.bands.dtype == np.uint8 else 0
         )
-    ratio = over_sea(bands) * np.float32(rng.lognormal(0, 0.1))
+    ratio = over_sea(list(bands), list(map(sea_amplitude, bands))) * np.float32(
+        rng.lognormal(0, 0.1)
+    )
     margin = (CONTEXT_PX - CROP_PX) // 2
     image = channels(
-        ratio[margin:-margin, margin:-margin], white_level(ratio) * rng.lognormal(0, 0.2)
+        ratio[margin:-margin, margin:-margin], white_level(ratio[::2, ::2]) * rng.lognormal(0, 0.2)
     )
     is_blank = (bands == bands[:, :1, :1]).all(axis=(0, 1))
 

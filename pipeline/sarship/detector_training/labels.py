@@ -144,7 +144,7 @@ def _image_folders(path: Path) -> list[Path]:
 
 
 def _yolo(folder: Path) -> Iterator[Example]:
-    """A line is a class, and then a box's centre and size, or an outline, as shares of the image."""
+    """A line is a class, and then a box or an outline, as shares of the image."""
     files = [
         f
         for f in sorted(folder.resolve().rglob("[!.]*"))
@@ -185,10 +185,10 @@ def _xview3(path: Path) -> Iterator[Example]:
         down, across, length_m = (row.value(column, parse_number) for column in columns[1:4])
         if down is None or across is None or not row.text("scene_id"):
             raise SarshipError(f"{row.where} needs a {', '.join(columns[:3])}.")
-        is_sure = row.text("confidence").upper() != "LOW"
+        is_low = row.text("confidence").upper() == "LOW"
         tile = row.text("scene_id"), int(down // TILE_PX), int(across // TILE_PX)
         tiles[tile].append(
-            (down % TILE_PX, across % TILE_PX, (length_m or np.nan) / XVIEW3_PIXEL_M, is_sure)
+            (down % TILE_PX, across % TILE_PX, (length_m or np.nan) / XVIEW3_PIXEL_M, not is_low)
         )
     for (scene, down, across), labels in tiles.items():
         places = (folder / scene for folder in _image_folders(path))

@@ -1,4 +1,4 @@
-"""Scores a detector on labelled images. A detection is right if it lies in a box that has no other."""
+"""Scores a detector on labelled images. A detection is right in a box that has no other."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ from sarship.detector_training.examples import Example
 
 
 def are_right(places: np.ndarray, boxes: np.ndarray) -> np.ndarray:
-    """`places` are (row, column), the surest first. Each takes the nearest free box that holds it."""
+    """`places` are (row, column), the surest first. Each takes the nearest free box around it."""
     right, free = np.zeros(len(places), dtype=bool), np.ones(len(boxes), dtype=bool)
     centres = (boxes[:, :2] + boxes[:, 2:]) / 2
     for index, place in enumerate(places):

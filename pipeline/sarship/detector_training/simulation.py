@@ -22,8 +22,9 @@ def simulated_example(seed: int) -> Example:
         land = _smooth(rng, rng.uniform(15, 50)) + 0.15 * _smooth(rng, 4) > rng.uniform(0, 1)
         power = np.where(land, _land(rng), power)
     shore_px = ndimage.distance_transform_edt(~land) if land.any() else np.inf + land
-    padded, ships = np.pad(power, [(0, 0), *[(REACH_PX, REACH_PX)] * 2]), []
-    for ship in make_ships(rng, rng.choice([0, 1, 2, 4, 8]), SENTINEL1_SHARES):
+    padded = np.pad(power, [(0, 0), *[(REACH_PX, REACH_PX)] * 2])
+    ships: list[tuple[float, ...]] = []
+    for ship in make_ships(rng, int(rng.choice([0, 1, 2, 4, 8])), SENTINEL1_SHARES):
         is_boat = rng.random() < 0.35
         length_m = rng.uniform(10, 35) if is_boat else ship.length_m
         length_px, width_px = np.array([1, ship.width_m / ship.length_m]) * length_m / pixel_m

@@ -27,8 +27,8 @@ def split(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]:
         parts[draw("validation", each.name.partition("/")[0]) < VALIDATION_SHARE].append(each)
     if (ships := sum(len(each.ships) for each in parts[1])) < MIN_VALIDATION_SHIPS or not parts[0]:
         raise SarshipError(
-            f"The {len(parts[1])} images that are held out to set the threshold show {ships} ships, "
-            f"and {MIN_VALIDATION_SHIPS} are needed. Label more images, or more scenes."
+            f"The {len(parts[1])} images that are held out to set the threshold show {ships} "
+            f"ships, and {MIN_VALIDATION_SHIPS} are needed. Label more images, or more scenes."
         )
     return parts
 

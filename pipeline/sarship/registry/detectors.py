@@ -19,8 +19,9 @@ class DetectorRun:
     run_id: str = ""
 
     def log(self, values: dict[str, float], step: int = 0) -> None:
-        for name, value in values.items() if self.registry else ():
-            self.registry.client.log_metric(self.run_id, name, value, step=step)
+        if self.registry:
+            for name, value in values.items():
+                self.registry.client.log_metric(self.run_id, name, value, step=step)
 
     def keep(self, file: Path) -> None:
         if self.registry:

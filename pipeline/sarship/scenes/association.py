@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 def match_scenes(scenes: list[Path], partitions: list[Path], cache: Cache) -> pd.DataFrame:
     all_stats = {partition: read_statistics(partition) for partition in partitions}
     known = ships(partitions)
-    facts = {row[0]: row for row in known.iter_rows()}
+    facts: dict[int, object] = {row[0]: row for row in known.iter_rows()}
     tables = [read_small(_matches(scene, all_stats, known, facts, cache)) for scene in scenes]
     matched = pa.concat_tables(tables, promote_options="permissive").to_pandas()
     return with_gaps(matched, all_stats)
@@ -44,8 +44,9 @@ def _matches(
 
         return list(json.loads((cache.entry(key, write) / "list.json").read_bytes()))
 
-    span = remembered(digest, lambda dated: [str(dated["time"].min()), str(dated["time"].max())])
-    own = timely(all_stats, *map(datetime.fromisoformat, span)) if span else {}
+    ends = remembered(digest, lambda dated: [str(dated["time"].min()), str(dated["time"].max())])
+    span = list(map(datetime.fromisoformat, ends))
+    own = timely(all_stats, span[0], span[1]) if span else {}
     inputs = digest, [(partition / DIGEST).read_text() for partition in own]
     near = remembered(inputs, lambda dated: sorted(ship_reports(dated, own)["mmsi"].unique()))
 

@@ -60,11 +60,6 @@ def only_in(cells: np.ndarray, searched: np.ndarray) -> np.ndarray:
     return cells * searched.repeat(BLOCK, 0).repeat(BLOCK, 1)[:, : cells.shape[1]]
 
 
-def bright_blocks(cells: np.ndarray, deviations: float) -> np.ndarray:
-    tiles = blocks(cells)
-    return tiles.swapaxes(1, 2).max(axis=1).max(axis=2) > _block_threshold(tiles, deviations)
-
-
 def peak_near(cells: np.ndarray, row: int, col: int, reach: int, cell_m: float) -> Peak:
     around = window(cells, row, col, reach)
     down, across = (
@@ -78,7 +73,10 @@ def _guard(cell_m: float) -> int:
     return max(3, round(GUARD_M / cell_m))
 
 
-def find_peaks(cells: np.ndarray, cell_m: float, deviations: float, own_rows: range) -> list[Peak]:
+def find_peaks(
+    cells: np.ndarray, cell_m: float, deviations: float, own_rows: range, share: float = 1
+) -> list[Peak]:
+    """A peak that passes the first step needs only this `share` of the deviations in the second."""
     guard = _guard(cell_m)
     tiles = blocks(cells)
     # Lower than the real test, which it must not pre-empt.
@@ -94,7 +92,10 @@ def find_peaks(cells: np.ndarray, cell_m: float, deviations: float, own_rows: ra
         for row, col in np.argwhere(
             tops & (tiles[block_row, block_col] > threshold[block_row, block_col])
         ) + np.array([top, left]):
-            if row in own_rows and (found := _against_ring(cells, row, col, guard)) >= deviations:
+            if (
+                row in own_rows
+                and (found := _against_ring(cells, row, col, guard)) >= share * deviations
+            ):
                 peaks.append(Peak(row, col, found))
     return peaks
 
@@ -113,8 +114,14 @@ def window(image: np.ndarray, row: int, col: int, reach: int) -> np.ndarray:
 
 def sea_level(values: np.ndarray) -> tuple[float, float]:
     """The median and a robust standard deviation."""
-    middle = np.median(values)
-    return float(middle), float(MAD_TO_SD * np.median(np.abs(values - middle)))
+    middle = _median(values)
+    return middle, MAD_TO_SD * _median(np.abs(values - middle))
+
+
+def _median(values: np.ndarray) -> float:
+    """On a few hundred values, five times as fast as NumPy's."""
+    ordered = np.sort(values, axis=None)
+    return float(ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
 
 
 def _block_threshold(tiles: np.ndarray, deviations: float) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Searches a scene strip by strip, and cuts a chip for each ship just as training chips are cut."""
 
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -7,18 +8,19 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from rasterio import DatasetReader
 
 from sarship.ais.doppler import USUAL_INCIDENCE_DEG
 from sarship.detection.detector import Detector, shipped_detector
 from sarship.detection.ships import without_repeats
 from sarship.files.rasters import reading_images
 from sarship.scenes import cfar
-from sarship.scenes.cfar_search import cfar_ships
+from sarship.scenes.cfar_search import cfar_ships, peaks_in, thresholds_sd
 from sarship.scenes.hulls import SHIP_COLUMNS, suppress_sidelobes
 from sarship.scenes.images import open_image
 from sarship.scenes.land import INLAND_M, SHORE_M, shore_distances_m
-from sarship.scenes.learned_search import MAX_PIXEL_M, LearnedSearch, cell_factor
-from sarship.scenes.scene import Scene
+from sarship.scenes.learned_search import CANDIDATE_SHARE, MAX_PIXEL_M, LearnedSearch, cell_factor
+from sarship.scenes.scene import Band, Scene
 from sarship.scenes.strips import STRIP_BLOCKS, Strip, Strips
 from sarship.settings.schema import Scan
 from sarship_models.chip import Chip, make_chip
@@ -41,22 +43,31 @@ def detect(scene: Scene, settings: Scan) -> Found:
         shore_m = shore_distances_m(scene, layout.block_px)
     searched = searched_at(shore_m, settings.shore_buffer_m or 0, is_learned)
     learned = LearnedSearch(layout, _detector(settings), settings) if is_learned else None
+    open_water = searched & (shore_m > SHORE_M) & (not learned.is_picture) if learned else searched
+    share = CANDIDATE_SHARE if learned else 1
+
+    def read(
+        image: DatasetReader, band: Band, deviations: float
+    ) -> Iterator[tuple[Strip, list[cfar.Peak]]]:
+        for strip in layout.read(image, band):
+            yield strip, peaks_in(layout, strip, open_water, deviations, share)
+
     ships, overview = [], []
     with ExitStack() as stack:
         stack.enter_context(reading_images())
         images = [stack.enter_context(open_image(band.path, scene.where)) for band in scene.bands]
-        readers = [layout.read(*pair) for pair in zip(images, scene.bands, strict=True)]
-        # Each polarisation is read in a thread of its own, while the last strip is searched.
+        readers = list(
+            map(read, images, scene.bands, thresholds_sd(settings.threshold_sd, len(images)))
+        )
+        # Each polarisation is read and searched in a thread of its own.
         pool = stack.enter_context(ThreadPoolExecutor(len(readers)))
-        coming = [pool.submit(next, reader) for reader in readers]
         for _ in range(0, scene.shape[0], STRIP_BLOCKS * layout.block_px):
-            strips = [each.result() for each in coming]
-            coming = [pool.submit(next, reader, strips[0]) for reader in readers]
-            own = layout.blocks_of(searched, strips[0])
-            if not learned:
-                found = cfar_ships(layout, strips, own, settings.threshold_sd)
+            strips, peaks = map(list, zip(*pool.map(next, readers), strict=True))
+            if learned:
+                own = (layout.blocks_of(each, strips[0]) for each in (searched, shore_m))
+                found = learned.ships(strips, peaks, *own)
             else:
-                found = learned.ships(strips, own, layout.blocks_of(shore_m, strips[0]))
+                found = cfar_ships(layout, strips, peaks)
             table = _distinct(pd.DataFrame(found, columns=SHIP_COLUMNS), scene)
             table = table[table["row"].between(-0.5, scene.shape[0] - 0.5)]
             ships += [

@@ -73,9 +73,10 @@ def measure_hull(square: np.ndarray, pixel_m: tuple[float, float]) -> dict[str, 
     beside = np.average(places_m @ axes[:, 1], weights=weights)
     down, across = axes @ [(along.max() + along.min()) / 2, beside] / pixel_m
     length_m = np.clip(np.ptp(along) - BLUR_M, max(pixel_m), max(MAX_LENGTH_M, *pixel_m))
+    blur_m = max(BLUR_M, 3 * max(pixel_m))
     # From the spread and not the extent, which a sidelobe would double. A bar's is 1/√12.
     width_m = np.sqrt(
-        max(12 * np.average((centred @ axes[:, 1]) ** 2, weights=weights) - BLUR_M**2, 0)
+        max(12 * np.average((centred @ axes[:, 1]) ** 2, weights=weights) - blur_m**2, 0)
     )
     return {
         "down": down,

@@ -28,7 +28,7 @@ FINEST_M = 2  # and still finer ones are averaged, or a large ship would not fit
 WATER_CONTRAST = 1.35  # inland water is at most this much brighter than the sea, in amplitude
 WATER_REACH_M = 120
 MIN_WATER_SHARE = 0.6
-CANDIDATE_SHARE = 0.85  # of the CFAR's threshold
+CANDIDATE_SHARE = 0.8  # of the CFAR's threshold
 
 
 def cell_factor(scene: Scene) -> int:
@@ -56,10 +56,26 @@ class LearnedSearch:
         scene = self.layout.scene
         return scene.units == "8bit" or max(scene.pixel_m) < FINE_PIXEL_M
 
-    def ships(self, strips: list[Strip], searched: np.ndarray, shore_m: np.ndarray) -> list[Ship]:
+    def ships(
+        self,
+        strips: list[Strip],
+        peaks: list[list[cfar.Peak]],
+        searched: np.ndarray,
+        shore_m: np.ndarray,
+    ) -> list[Ship]:
         """`searched` and `shore_m` have a value for each of the strip's blocks."""
         is_open = searched & (shore_m > SHORE_M)
-        wanted = self._wanted(strips, searched, shore_m)
+        # The row and column of each peak, and how many times its band's threshold it reaches.
+        candidates = np.reshape(
+            [
+                (p.row, p.col, p.deviations / sd)
+                for own, sd in zip(peaks, self._thresholds_sd, strict=True)
+                for p in own
+            ],
+            (-1, 3),
+        )
+        wanted = self._wanted(strips, candidates[:, :2].astype(int), searched, shore_m)
+        certain = candidates[candidates[:, 2] >= 1, :2]
         if not wanted.any():
             return []
         find = self.detector.find_at_two_scales if self.is_picture else self.detector.find
@@ -77,16 +93,17 @@ class LearnedSearch:
                 continue
             if shore_m[block] < ON_LAND_M and not self._is_afloat(strips[-1], cell, each):
                 continue
-            if ship := self._ship(strips, each, cell, is_open[block]):
+            if ship := self._ship(strips, each, cell, is_open[block], certain):
                 ships.append(ship)
         return ships
 
-    def _wanted(self, strips: list[Strip], searched: np.ndarray, shore_m: np.ndarray) -> np.ndarray:
+    def _wanted(
+        self, strips: list[Strip], peaks: np.ndarray, searched: np.ndarray, shore_m: np.ndarray
+    ) -> np.ndarray:
         wanted = searched & (shore_m >= ON_LAND_M)
         if not self.is_picture:
             bright = np.zeros_like(wanted)
-            for strip, deviations in zip(strips, self._thresholds_sd, strict=True):
-                bright |= cfar.bright_blocks(strip.cells, CANDIDATE_SHARE * deviations)
+            bright[*(peaks // cfar.BLOCK).T] = True
             wanted &= bright | (shore_m <= SHORE_M)
         if (inland := searched & (shore_m < ON_LAND_M)).any():
             levels = cfar.averaged(strips[-1].cells, cfar.BLOCK // 4)
@@ -98,11 +115,13 @@ class LearnedSearch:
                 self.sea_level = float(np.median(sea[sea > 0]))
             is_water = (quarters > 0) & (quarters < WATER_CONTRAST * self.sea_level)
             # Only where water has something bright in or beside it.
-            highest = cfar.blocks(strips[-1].cells).max(axis=(2, 3))
+            highest = cfar.blocks(strips[-1].cells).swapaxes(1, 2).max(axis=1).max(axis=2)
             wanted |= inland & (is_water.mean(axis=(2, 3)) >= 0.25) & (highest > 3 * self.sea_level)
         margin = self.layout.margin_blocks - 1
         wanted[:margin] = wanted[len(wanted) - margin :] = False
-        return wanted & cfar.blocks(strips[0].cells).any(axis=(2, 3))
+        middles = strips[0].cells[cfar.BLOCK // 2 :: cfar.BLOCK, :: cfar.BLOCK // 4]
+        has_data = np.logical_or.reduceat(middles > 0, range(0, middles.shape[1], 4), axis=1)
+        return wanted & ndimage.binary_dilation(has_data)
 
     @cached_property
     def _thresholds_sd(self) -> list[float]:
@@ -120,24 +139,28 @@ class LearnedSearch:
     def _is_afloat(self, strip: Strip, cell: np.ndarray, found: np.ndarray) -> bool:
         """Whether what the map calls land is, around this ship, as dark as the sea."""
         reach = round(found[LENGTH] / 2 / self.layout.factor + WATER_REACH_M / self.layout.cell_m)
-        around = ndimage.uniform_filter(cfar.window(strip.cells, *cell, reach), 3)
+        around = ndimage.uniform_filter(cfar.window(strip.cells, cell[0], cell[1], reach), 3)
         is_water = (around > 0) & (around < WATER_CONTRAST * self.sea_level)
         return bool(is_water.mean() >= MIN_WATER_SHARE)
 
     def _ship(
-        self, strips: list[Strip], found: np.ndarray, cell: np.ndarray, is_open: bool
+        self,
+        strips: list[Strip],
+        found: np.ndarray,
+        cell: np.ndarray,
+        is_open: bool,
+        certain: np.ndarray,
     ) -> Ship | None:
         layout, calibration = self.layout, self.detector.calibration
         score = float(calibration.scores(found[LOGIT]))
         is_sure = score >= (self.settings.min_score or calibration.min_score)
         has_cfar = is_open and not self.is_picture
-        if not (is_sure or has_cfar):
-            return None
         reach = max(2, round(found[LENGTH] / 2 / layout.factor))
-        peaks = [cfar.peak_near(s.cells, *cell, reach, layout.cell_m) for s in strips]
-        margins = np.array([peak.deviations for peak in peaks]) / self._thresholds_sd
-        if not is_sure and (margins.max() < 1 or self.settings.min_score):
+        is_bright = has_cfar and (np.abs(certain - cell).max(axis=1) <= reach).any()
+        if not (is_sure or (is_bright and not self.settings.min_score)):
             return None
+        peaks = [cfar.peak_near(s.cells, cell[0], cell[1], reach, layout.cell_m) for s in strips]
+        margins = np.array([peak.deviations for peak in peaks]) / self._thresholds_sd
         peak = peaks[margins.argmax()]
         if not any(strip.cells[peak.row, peak.col] for strip in strips):
             return None

@@ -61,7 +61,7 @@ def _search(source: "Source", settings: Scan, folder: Path) -> None:
 def associate(
     project: Project, earlier: Path | None = None, structures: Sequence[Path] = ()
 ) -> None:
-    """`earlier` is another project's detections. Those and `structures` help to tell what is fixed."""
+    """`earlier` is another project's detections. They help to tell what is fixed."""
     import pyarrow as pa
 
     from sarship.tables.writing import write_batches, write_table

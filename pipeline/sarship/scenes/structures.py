@@ -64,7 +64,7 @@ def fixed_reasons(detections: pd.DataFrame, others: pd.DataFrame, listed: np.nda
     xyz = _places(own)
     tests = {
         LISTED: np.isfinite(KDTree(listed).query(xyz, distance_upper_bound=LISTED_M)[0]),
-        SEEN_AGAIN: _seen_again(xyz, pd.concat([own, others[others["status"] != "matched"]])),
+        SEEN_AGAIN: _seen_again(xyz, pd.concat([own, others]).query("status != 'matched'")),
         IN_ROWS: _in_rows_by_pass(own, xyz) & ~has_a_hull(own),
     }
     reasons = pd.Series(np.select(list(tests.values()), list(tests), ""), own.index, "str")
@@ -78,23 +78,21 @@ def has_a_hull(detections: pd.DataFrame) -> np.ndarray:
 
 
 def in_rows(xyz: np.ndarray) -> np.ndarray:
-    """The places that are one of three evenly spaced in a line, among others that are one of four.
+    """The places that are one of four evenly spaced in a line, among others that are too.
 
-    Three ships line up by chance. A whole neighbourhood does not.
+    A few ships line up by chance. A whole neighbourhood does not.
     """
     tree = KDTree(xyz)
     apart_m, near = tree.query(xyz, NEIGHBOURS + 1, distance_upper_bound=SPACING_M[1])
     first, which = np.nonzero(np.isfinite(apart_m) & (apart_m >= SPACING_M[0]))
     row, slack_m = [first, near[first, which]], SLACK_M + SLACK_SHARE * apart_m[first, which]
-    members = []
-    for count in (3, 4):
-        step = (xyz[row[-1]] - xyz[row[0]]) / (count - 2)
-        miss_m, following = tree.query(xyz[row[-1]] + step)
+    for steps in (1, 2):
+        miss_m, following = tree.query(xyz[row[-1]] + (xyz[row[-1]] - xyz[row[0]]) / steps)
         fits = miss_m < slack_m
         row, slack_m = [each[fits] for each in (*row, following)], slack_m[fits]
-        # One more than there are places, for the neighbours that were not found.
-        members.append(np.bincount(np.concatenate(row), minlength=len(xyz) + 1) > 0)
-    return members[0][:-1] & (members[1][near].mean(axis=1) > MIN_SHARE_IN_ROWS)
+    # One more than there are places, for the neighbours that were not found.
+    is_member = np.bincount(np.concatenate(row), minlength=len(xyz) + 1) > 0
+    return is_member[:-1] & (is_member[near].mean(axis=1) > MIN_SHARE_IN_ROWS)
 
 
 def _in_rows_by_pass(detections: pd.DataFrame, xyz: np.ndarray) -> np.ndarray:

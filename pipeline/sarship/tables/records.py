@@ -39,7 +39,7 @@ class RecordFinder:
 
     def _flatten(self, fields: Record, parent: str, record: Record, lists: list[Any]) -> None:
         """Of two fields with one name, the first counts."""
-        if "geometry" in fields and "properties" in fields:
+        if "geometry" in fields and ("properties" in fields or fields.get("type") == "Feature"):
             fields = _feature_fields(fields)
         elif isinstance(fields.get("features"), list) and "type" in fields:
             fields = {"features": fields.get("features")}
