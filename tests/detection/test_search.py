@@ -80,6 +80,12 @@ def test_any_pixel_size_and_radiometry(tmp_path, pixel_m, form):
     assert 0 < found.width_m < found.length_m / 2
 
 
+def test_a_picture_whose_sea_is_black(tmp_path):
+    grey = (ocean([(70, 150, 5, 15)], shape=(200, 300))[0] * 40).clip(0, 255).astype(np.uint8)
+    (tmp_path / "a.tif").write_bytes(tiff(np.where(grey < 3, 0, grey), **grid(10)))
+    assert list(scan(tmp_path, "a.tif")["col"].round(-1)) == [150]
+
+
 def test_a_gaofen3_scene_is_no_sentinel1_scene(tmp_path):
     counts = (600 * np.sqrt(one_ship(3, 0)[0])).astype(np.uint16)
     project = create_project(tmp_path, "quick", sample=False)

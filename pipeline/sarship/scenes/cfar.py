@@ -53,6 +53,11 @@ def blocks(cells: np.ndarray) -> np.ndarray:
     return padded.reshape(len(padded) // BLOCK, BLOCK, -1, BLOCK).swapaxes(1, 2)
 
 
+def highest(tiles: np.ndarray) -> np.ndarray:
+    """Of each block. Taking whole rows first is several times faster."""
+    return tiles.swapaxes(1, 2).max(axis=1).max(axis=2)
+
+
 def only_in(cells: np.ndarray, searched: np.ndarray) -> np.ndarray:
     """With no-data in the other blocks."""
     if searched.all():
@@ -82,8 +87,7 @@ def find_peaks(
     # Lower than the real test, which it must not pre-empt.
     threshold = _block_threshold(tiles, 0.9 * deviations)
     peaks = []
-    highest = tiles.swapaxes(1, 2).max(axis=1).max(axis=2)
-    for block_row, block_col in np.argwhere(highest > threshold):
+    for block_row, block_col in np.argwhere(highest(tiles) > threshold):
         top, left = block_row * BLOCK, block_col * BLOCK
         if top + BLOCK <= own_rows.start or top >= own_rows.stop:
             continue

@@ -115,12 +115,11 @@ class LearnedSearch:
                 self.sea_level = float(np.median(sea[sea > 0]))
             is_water = (quarters > 0) & (quarters < WATER_CONTRAST * self.sea_level)
             # Only where water has something bright in or beside it.
-            highest = cfar.blocks(strips[-1].cells).swapaxes(1, 2).max(axis=1).max(axis=2)
+            highest = cfar.highest(cfar.blocks(strips[-1].cells))
             wanted |= inland & (is_water.mean(axis=(2, 3)) >= 0.25) & (highest > 3 * self.sea_level)
         margin = self.layout.margin_blocks - 1
         wanted[:margin] = wanted[len(wanted) - margin :] = False
-        middles = strips[0].cells[cfar.BLOCK // 2 :: cfar.BLOCK, :: cfar.BLOCK // 4]
-        has_data = np.logical_or.reduceat(middles > 0, range(0, middles.shape[1], 4), axis=1)
+        has_data = cfar.highest(cfar.blocks(strips[0].cells)) > 0
         return wanted & ndimage.binary_dilation(has_data)
 
     @cached_property
