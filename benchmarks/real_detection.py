@@ -25,6 +25,7 @@ from sarship.scenes.discovery import sources_at
 from sarship.settings.schema import Scan
 
 PIXELS_M = (3, 10)
+MAX_IMAGES = 500  # of each part of SAR-Ship-Dataset
 
 
 def searched(bands: np.ndarray, pixel_m: float, detector: str) -> pd.DataFrame:
@@ -57,7 +58,7 @@ def sar_ship_dataset(folder: Path) -> dict[str, list[Example]]:
         names |= {f"SAR-Ship-Dataset, {row.sensor}, both": bands} if len(bands) == 2 else {}
         for name, own in names.items():
             sets.setdefault(name, []).append(Example(row.co_pol, own, boxes, boxes, boxes[:0]))
-    return sets
+    return {name: examples[:MAX_IMAGES] for name, examples in sets.items()}
 
 
 def main(real_data: Path, validation: bool) -> None:
@@ -74,7 +75,7 @@ def main(real_data: Path, validation: bool) -> None:
             }
             sets |= sar_ship_dataset(Path(scratch, "sar-ship-dataset"))
     for name, examples in sets.items():
-        for detector in ("learned", "cfar"):
+        for detector in ("learned", "cfar") if name.startswith("SSDD") else ["learned"]:
             for pixel_m in PIXELS_M:
                 found = score(examples, pixel_m, detector)
                 figures = ", ".join(f"{key} {value:.4g}" for key, value in found.items())

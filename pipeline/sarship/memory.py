@@ -4,6 +4,7 @@ import atexit
 import ctypes
 import gc
 import platform
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -36,4 +37,5 @@ def collect_seldom() -> None:
     """Imports make millions of objects that live to the end. Searching them for cycles, as they
     are made and again at exit, would take a quarter of a short command's time."""
     gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
+    # Triton, which PyTorch's optimisers load, prints pages about leaks if its objects are kept.
+    atexit.register(lambda: "triton" in sys.modules or gc.freeze())
