@@ -51,7 +51,7 @@ def score(examples: list[Example], pixel_m: float, detector: str) -> dict[str, f
 
 def sar_ship_dataset(folder: Path) -> dict[str, list[Example]]:
     sets: dict[str, list[Example]] = {}
-    for row in pd.read_csv(folder / "boxes.csv").fillna("").itertuples():
+    for row in pd.read_csv(folder / "boxes.csv", keep_default_na=False).itertuples():
         bands = np.concatenate([read_image(folder / f) for f in (row.co_pol, row.cross_pol) if f])
         boxes = np.reshape(json.loads(row.boxes_xyxy), (-1, 4))[:, [1, 0, 3, 2]] - 0.5
         names = {f"SAR-Ship-Dataset, {row.sensor}, co-pol": bands[:1]}

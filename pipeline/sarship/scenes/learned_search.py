@@ -167,11 +167,11 @@ class LearnedSearch:
         axis = np.array([math.cos(found[ANGLE]), math.sin(found[ANGLE])]) * pixel_m
         length_m, width_m = found[[LENGTH, WIDTH]] * np.hypot(*axis)
         place = found[[ROW, COL]] + [strips[0].top, 0]
-        if has_cfar and length_m < 1.3 * MAX_LENGTH_M:
-            # The pixels measure better, unless the hull has run into a neighbour.
+        if has_cfar and (not is_sure or length_m < 1.3 * MAX_LENGTH_M):
+            # The pixels measure better, unless the network is sure of another hull.
             hull = ship_at_peak(layout, strips, peak)
             apart_m = np.hypot(*((place - [hull["row"], hull["col"]]) * pixel_m))
-            if apart_m <= max(length_m, hull["length_m"]) / 2 + 2 * pixel_m.max():
+            if not is_sure or apart_m <= max(length_m, hull["length_m"]) / 2 + 2 * pixel_m.max():
                 return hull | {"score": score, "by_hull": True}
         blur_m = 0 if self.is_picture else BLUR_M
         power = sum(float(strip.cells[peak.row, peak.col]) ** 2 for strip in strips)
