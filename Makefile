@@ -54,7 +54,7 @@ gpu-check:
 DETECTOR := pipeline/sarship/detection/detector.safetensors
 detector: $(INSTALLED)
 	"$(BIN)/sarship" detector train "$(SSDD)" --out $(DETECTOR) --steps 9000 --from-scratch
-	"$(BIN)/sarship" detector train "$(SSDD)" --out $(DETECTOR) --steps 7000
+	"$(BIN)/sarship" detector train "$(SSDD)" --out $(DETECTOR) --steps 11000
 
 lint: $(INSTALLED)
 	"$(BIN)/ruff" check .

@@ -19,10 +19,11 @@ CONTEXT_PX = (
 class Augmentation:
     scales: tuple[float, float]
     restretched_share: float
+    single_look_share: float = 0
 
 
 # A network learns what a ship is from wide changes, and then learns its images from milder ones.
-WIDE, MILD = Augmentation((0.3, 1.3), 1), Augmentation((0.4, 1.1), 0.5)
+WIDE, MILD = Augmentation((0.3, 1.3), 1), Augmentation((0.4, 1.1), 0.5, 0.2)
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,8 @@ def random_crop(
         method = int(rng.choice([Image.Resampling.BILINEAR, Image.Resampling.BOX]))
         bands = np.array([Image.fromarray(b).resize((CONTEXT_PX,) * 2, method) for b in bands])
     if example.bands.dtype == np.uint8:
+        if changes.single_look_share and rng.random() < changes.single_look_share:
+            bands = _as_single_look(rng, bands)
         is_restretched = rng.random() < changes.restretched_share
         bands = (_stretched_anew(rng, bands) if is_restretched else np.rint(bands)) + GREY_FLOOR
     if rng.random() < 0.06:
@@ -133,6 +136,14 @@ def _stretched_anew(rng: np.random.Generator, bands: np.ndarray) -> np.ndarray:
             rng.lognormal(0.1, 0.25)
         )
     return np.rint(255 * values.clip(0, 1))
+
+
+def _as_single_look(rng: np.random.Generator, bands: np.ndarray) -> np.ndarray:
+    """With a complex image's full speckle, or with only its real part, as some quick looks have."""
+    real, imaginary = rng.standard_normal((2, *bands.shape), np.float32)
+    speckle = (np.hypot(real, imaginary) * 0.8, np.abs(real) * 1.25, np.maximum(real, 0) * 2.5)
+    unclipped = bands + np.maximum(bands - 150, 0) * np.float32(rng.uniform(0, 4))
+    return (unclipped * speckle[rng.integers(3)]).clip(0, 255)
 
 
 def _turned(
