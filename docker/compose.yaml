@@ -69,10 +69,6 @@ x-sarship: &sarship
   <<: *service
   image: sarship:0.2.0
   pull_policy: never
-  build:
-    context: ..
-    dockerfile: docker/Dockerfile
-    args: {UID: "${PROJECT_UID:?}"}
   environment: *environment
   depends_on:
     setup: {condition: service_completed_successfully}
@@ -143,6 +139,11 @@ services:
 
   setup:
     <<: *sarship
+    # Only here. Services that each built the one tag would collide.
+    build:
+      context: ..
+      dockerfile: docker/Dockerfile
+      args: {UID: "${PROJECT_UID:?}"}
     restart: "no"
     command: [sh, -c, airflow db migrate && sarship service setup]
     environment:
@@ -187,6 +188,9 @@ services:
   scheduler:
     <<: *sarship
     command: [airflow, scheduler, --skip-serve-logs]
+    # A task fails if the API does not answer it.
+    depends_on:
+      api-server: {condition: service_healthy}
     healthcheck:
       <<: *health
       test: [CMD, airflow, jobs, check, --job-type, SchedulerJob, --local]

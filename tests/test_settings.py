@@ -52,3 +52,14 @@ def test_presets(tmp_path):
         m.network for m in standard.models.values()
     ]
     assert (paper.models["dpss"].augment, paper.models["lfpf"].hide_size) == ("paper", 0)
+    decays = [paper.models["lfpf"].for_task(f"opensarship-{n}").weight_decay for n in (3, 6)]
+    assert decays == [3e-3, 3e-4]
+
+
+def test_a_tasks_own_settings_are_checked(tmp_path):
+    project = create_project(tmp_path, "paper", sample=False)
+    update_params(
+        project.params, {"models": {"lfpf": {"by_task": {"opensarship-3": {"epoch": 1}}}}}
+    )
+    with pytest.raises(SarshipError, match=r"models\.lfpf.*epoch.*Did you mean `epochs`"):
+        read_params(project.params)

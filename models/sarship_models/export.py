@@ -11,6 +11,7 @@ from sarship_models.errors import reading_model
 
 EXPORT_FILE = "graph.json"
 GRAPH = "graph.xml"
+INT8_GRAPH = "graph.int8.xml"
 Answers = tuple[np.ndarray, np.ndarray]  # features and logits
 
 
@@ -22,6 +23,9 @@ class Export(BaseModel):
     answers: int = 0  # that were compared
     agreement: float = 1.0
     macro_f1_loss: float = 0.0
+    file: str = GRAPH
+    # Beside int8, a graph in floating point that passed too, for CPUs on which that is faster.
+    alternative: "Export | None" = None
 
     @classmethod
     def read(cls, folder: Path) -> "Export | None":
@@ -38,7 +42,7 @@ class Export(BaseModel):
         return (
             f"{name} on OpenVINO, which gives "
             f"{self.agreement:.1%} of {self.answers:,} validation answers as the torch model does"
-        )
+        ) + (f"; or, on a CPU where it is faster, {self.alternative}" if self.alternative else "")
 
 
 def with_close_calls_redone(

@@ -139,9 +139,9 @@ def _overlapped[T](
 
 def _engine(folder: Path, device: str | None, compiled: bool) -> Engine:
     if device is None and (export := Export.read(folder)):
-        from sarship_models.graph import Graph
+        from sarship_models.graph import fastest_graph
 
-        return Graph(folder, export)
+        return fastest_graph(folder, export)
     from sarship_models.classifier import Classifier
 
     classifier = Classifier.load(folder, device or "cpu")

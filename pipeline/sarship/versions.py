@@ -14,7 +14,7 @@ STAGE_VERSIONS = {
     "match": 3,
     "split": 2,
     "report": 2,
-    "train": 4,
+    "train": 5,
     "evaluate": 2,
     "promote": 3,
     "scan": 5,

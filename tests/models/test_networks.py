@@ -2,12 +2,14 @@ import numpy as np
 import pytest
 import torch
 from helpers import ROOT, SMALL_BERT
+from speed.stock import stirred
 
 from sarship.settings.file import read_params
 from sarship.training.data import SplitTensors
 from sarship.training.step import Step
 from sarship_models.classifier import Classifier
 from sarship_models.errors import SarshipError
+from sarship_models.networks.backbones import Backbone, create_backbone
 from sarship_models.networks.options import Dimensions, DpssOptions
 from sarship_models.preprocessing import Preprocessing
 from sarship_models.size_encoder import SizeEncoder, encode_sizes, sentence
@@ -120,3 +122,15 @@ def test_weights_that_cannot_be_had_name_the_setting(tmp_path):
         DpssOptions(family="dpss", pretrained=str(tmp_path / "none.safetensors")).build(DIMENSIONS)
     with pytest.raises(SarshipError, match=r"`network\.text_encoder`"):
         SizeEncoder(str(tmp_path))(SIZES)
+
+
+def test_a_swin_from_microsofts_copy_answers_as_transformers_does(tmp_path):
+    from transformers import SwinConfig, SwinForImageClassification
+
+    torch.manual_seed(0)
+    shape = {"embed_dim": 8, "depths": [2, 2, 2, 2], "num_heads": [1, 2, 2, 4]}
+    theirs = stirred(SwinForImageClassification(SwinConfig(**shape, num_labels=1000))).eval()
+    theirs.save_pretrained(tmp_path)
+    name, images = "swin_tiny_patch4_window7_224", torch.randn(2, 3, 224, 224)
+    ours = create_backbone(Backbone(name, shape, str(tmp_path / "model.safetensors"))).eval()
+    torch.testing.assert_close(ours(images), theirs.swin(images).pooler_output, atol=1e-4, rtol=0)

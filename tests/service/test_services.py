@@ -117,7 +117,10 @@ def test_the_docker_files(tmp_path):
         assert {port["host_ip"] for port in each.get("ports", [])} <= {"127.0.0.1"}
         assert "healthcheck" in each or name == "setup"
         assert each["image"].rpartition(":")[2][0].isdigit()
-        assert each.get("user", "root") != "root" or each["build"]["args"]["UID"] != "0"
+        is_ours = each["image"] == services["setup"]["image"]
+        assert is_ours or each.get("user", "root") != "root"
+        assert ("build" in each) == (name == "setup")
+    assert services["setup"]["build"]["args"]["UID"] != "0"
     assert "volumes" not in services["gpu-worker"] and "volumes" not in services["cpu-worker"]
     assert (tmp_path / "env").stat().st_mode & 0o077 == 0
 

@@ -25,7 +25,7 @@ from sarship.training import export
 from sarship.training.train import train
 from sarship_models import predictor
 from sarship_models.export import Export
-from sarship_models.graph import Graph, has_bf16
+from sarship_models.graph import Graph, _Compiled, has_bf16
 from sarship_models.networks.separable import with_separable_blocks
 from sarship_models.networks.tuning import tuned
 from sarship_models.predictor import Predictor
@@ -73,15 +73,27 @@ def rounding(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-def test_int8_is_served_and_judged_where_it_passes(rounding, monkeypatch):
+def test_int8_is_served_where_it_passes_and_is_faster(rounding, monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setattr(export, "MAX_DISAGREEMENT", 0.1)
     monkeypatch.setattr(export, "MAX_MACRO_F1_LOSS", 0.1)
     assert run_stages(rounding)["sentinel1"].champion == 1
     assert "int8 on OpenVINO" in call(rounding, "registry", "show")
     folder, chips = rounding.model("sentinel1", "cnn"), chips_of(rounding)
-    served, exact = (Predictor.load(folder, d).predict(chips).with_size for d in (None, "cpu"))
-    assert np.abs(served - exact).max() > 1e-3
-    assert (served.argmax(axis=1) == exact.argmax(axis=1)).mean() > 0.9
+    exact, answers = Predictor.load(folder, "cpu").predict(chips).with_size, {}
+    for faster in ("graph.int8.xml", "graph.xml"):
+        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / faster))
+        monkeypatch.setattr(
+            _Compiled, "seconds_a_chip", lambda own, name=faster: own.file.name != name
+        )
+        answers[faster] = Predictor.load(folder).predict(chips).with_size
+        monkeypatch.setattr(_Compiled, "seconds_a_chip", None)  # it is timed only once
+        assert Predictor.load(folder).engine.first.file.name == faster
+    assert np.abs(answers["graph.int8.xml"] - exact).max() > 1e-3
+    assert has_bf16() or np.allclose(answers["graph.xml"], exact, atol=1e-4)
+    assert all(
+        (each.argmax(axis=1) == exact.argmax(axis=1)).mean() > 0.9 for each in answers.values()
+    )
 
 
 @pytest.mark.slow

@@ -11,11 +11,12 @@ from steps import SHAPE, make_step
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from sarship.memory import reusing_freed_memory
-from sarship.training import augment
+from sarship.training import augment, footprint
 from sarship.training.data import size_hiding
 from sarship.training.fit import temperature
 from sarship.training.loop import epoch_batches
 from sarship.training.step import focal_loss
+from sarship_models.errors import SarshipError
 
 
 class Recorder(TorchDispatchMode):
@@ -108,3 +109,27 @@ def test_memory_that_training_reuses_is_returned_after_it():
         torch.ones(100 * 2**20)
         held_mb = resident_mb()
     assert resident_mb() < held_mb - 300
+
+
+def test_a_batch_in_parts_gives_the_whole_batchs_gradients(monkeypatch):
+    network = LFPF["network"] | {
+        "backbone_args": LFPF["network"]["backbone_args"] | {"drop_path_rate": 0}
+    }
+    results = []
+    for limit in (footprint.MAX_ACTIVATION_BYTES, 1):
+        monkeypatch.setattr(footprint, "MAX_ACTIVATION_BYTES", limit)
+        torch.manual_seed(0)
+        (step := make_step(LFPF | {"network": network}, bf16=False)).prepare(1, "lfpf")
+        step(torch.arange(4), 0.0)
+        gradients = [each.grad for each in step.classifier.parameters() if each.grad is not None]
+        results.append((step.chips_at_once, step.loss_sum, gradients))
+    assert (results[0][0], results[1][0]) == (4, 1)
+    torch.testing.assert_close(results[0][1:], results[1][1:], atol=1e-5, rtol=1e-3)
+    (with_batch_statistics := make_step(CNN, bf16=False)).prepare(1, "cnn")
+    assert with_batch_statistics.chips_at_once == 4
+
+
+def test_too_little_memory_is_said_before_training(monkeypatch):
+    monkeypatch.setattr(footprint, "COPIES_OF_WEIGHTS", 10**9)
+    with pytest.raises(SarshipError, match=r"cnn needs at least [\d.]+ GB more memory"):
+        make_step(CNN, bf16=False).prepare(1, "cnn")

@@ -83,3 +83,14 @@ def test_missing_weights_name_the_models_own_setting(tmp_path):
     update_params(project.params, {"models": {"cnn": {"network": {"pretrained": "none.bin"}}}})
     with pytest.raises(SarshipError, match=r"`models\.cnn\.network\.pretrained`"):
         trained(project)
+
+
+def test_a_later_models_missing_weights_stop_the_first_training(tmp_path):
+    later = LFPF | {"network": LFPF["network"] | {"text_encoder": str(tmp_path)}}
+    project = make_project(tmp_path, chips=80, models={"cnn": SARNET, "later": later})
+    with pytest.raises(SarshipError, match=r"`models\.later\.network\.text_encoder`"):
+        trained(project)
+    assert not list(project.state.rglob("checkpoint*"))
+    with editing(project.data / "chips/first/labels.csv") as table:
+        del table["vh"]  # so that the later model is skipped
+    assert trained(project).kept_epoch

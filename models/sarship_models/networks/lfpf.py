@@ -11,6 +11,7 @@ from sarship_models.networks.front_ends import Pauli, Plain, Texture
 
 STAGES = 3
 HEADS = 8
+PATCH_BIAS_SD = 3
 
 
 class LfpfMfn(Network):
@@ -99,5 +100,9 @@ def _swin_stages(backbone: Backbone, side_px: int) -> tuple[nn.Module, int]:
             "Change `network.backbone` in params.yaml."
         )
     swin = create_backbone(backbone, img_size=side_px)
+    if not backbone.pretrained:
+        # The layer norm that follows would make a patch of speckle as loud as a patch of ship.
+        # With a large bias it passes small values on small, and the network can start to learn.
+        nn.init.normal_(swin.patch_embed.proj.bias, std=PATCH_BIAS_SD)
     width = swin.feature_info[STAGES - 1]["num_chs"]
     return nn.Sequential(swin.patch_embed, *swin.layers[:STAGES]), width

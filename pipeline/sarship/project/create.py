@@ -16,6 +16,7 @@ from sarship_models.errors import SarshipError
 log = logging.getLogger(__name__)
 ADDED_TO = (".gitignore", ".dvcignore")
 SAMPLE_CHIPS = {"opensarship": 420, "fusar": 130}
+SAMPLE_TASKS = ("sentinel1", "fusar-7")  # one for each sensor
 
 
 def create_project(root: Path, preset: str, sample: bool, area: str | None = None) -> Project:
@@ -91,11 +92,14 @@ def _forget_checkout_data(project: Project) -> None:
 
 
 def _write_sample(project: Project) -> None:
+    from sarship.dataset.tasks import known_tasks
     from sarship.files.rasters import reading_images
     from sarship.sample.fusar import write_fusar
     from sarship.sample.opensarship import write_opensarship
     from sarship.sample.scene import write_scene_and_ais
 
+    tasks = {name: task for name, task in known_tasks().items() if name in SAMPLE_TASKS}
+    update_params(project.params, {"tasks": tasks})
     with reading_images():
         write_opensarship(project.data / "opensarship", SAMPLE_CHIPS["opensarship"], seed=0)
         write_fusar(project.data / "fusar", SAMPLE_CHIPS["fusar"], seed=0)

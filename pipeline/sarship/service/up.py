@@ -60,15 +60,19 @@ def up(project: Project, airflow_port: int, mlflow_port: int) -> None:
         log.info("Starting. The logs are in %s", logs)
         if _start(["airflow", "db", "migrate"], logs / "migrate.log", environment).wait():
             raise SarshipError(f"Airflow's database could not be set up. See {logs}/migrate.log.")
+        servers = _servers(project, mlflow_port)
         running = {
             name: _start(command, logs / f"{name}.log", environment)
-            for name, command in _servers(project, mlflow_port).items()
+            for name, command in servers.items()
+            if name != "scheduler"
         }
         deadline = time.monotonic() + START_SECONDS
         while not (_answers(f"{airflow}/api/v2/version") and _answers(f"{mlflow}/health")):
             if time.monotonic() > deadline:
                 raise SarshipError(f"The servers did not come up. See {logs}.")
             _watch(running, logs)
+        # Only now, since a task fails if the API does not answer it.
+        running["scheduler"] = _start(servers["scheduler"], logs / "scheduler.log", environment)
         print(f"Airflow: {airflow}  user admin, password {password}")
         print(f"MLflow:  {mlflow}\nCtrl-C stops both.", flush=True)
         while True:

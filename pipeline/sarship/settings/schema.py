@@ -1,7 +1,7 @@
 """The one strict schema of params.yaml. docs/params.md is checked against it."""
 
 import re
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -231,6 +231,22 @@ class Model(Section):
         description="`fast` serves an OpenVINO export, and `exact` the PyTorch model.",
     )
     seed: int = Field(default=0, ge=0, description="Seeds the weights, order and augmentation.")
+    by_task: dict[Name, dict[str, Any]] = Field(
+        default={},
+        exclude=True,
+        description="Other values of these settings for some tasks: `{fusar-7: {epochs: 50}}`.",
+    )
+
+    def for_task(self, task: str) -> "Model":
+        return Model.model_validate(self.model_dump() | self.by_task.get(task, {}))
+
+    @model_validator(mode="after")
+    def _fits_every_task(self) -> Self:
+        for task, changes in self.by_task.items():
+            if fixed := changes.keys() & {"network", "serve", "by_task"}:
+                raise ValueError(f"`by_task.{task}` cannot change `{min(fixed)}`. Add a model")
+            self.for_task(task)
+        return self
 
 
 class Compute(Section):

@@ -66,7 +66,7 @@ def open_set(project: Project, params: Params, task: str | None) -> Iterator[Row
     for name, model in params.models.items():
         same = (model.network.family, task) == (published["family"], published["data"])
         for each in classes:
-            settings = params.tasks[task], params.split, model
+            settings = params.tasks[task], params.split, model.for_task(task)
             yield Row(name, each, task, *settings, each, published["auroc"] if same else None)
 
 
@@ -92,7 +92,8 @@ def _row(params: Params, entry: dict[str, Any], data: str, by: str) -> Row:
     if "backbone" in entry.get("network", {}):
         # A weights file is for one backbone alone.
         network["pretrained"] = bool(network["pretrained"])
-    model = changed(model, paper["models"][family] | entry.get("model", {}) | {"network": network})
+    model = changed(model, paper["models"][family] | {"network": network}).for_task(data)
+    model = changed(model, entry.get("model", {}))
     split = changed(params.split, paper["split"] | protocol["split"] | {"by": by})
     task = changed(params.tasks[data], entry.get("task", {})) if data in params.tasks else None
     known = entry.get("accuracy") if data == entry.get("data", ABLATED_TASK) else None

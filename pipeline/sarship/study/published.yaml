@@ -26,7 +26,6 @@ papers:
     name: all chips
     data: opensarship-3
     accuracy: 89.03
-    model: {weight_decay: 3.0e-3}
     chips: {bulk_carrier: 665, container_ship: 850, tanker: 1203}
   - family: lfpf
     name: all chips

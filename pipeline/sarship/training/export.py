@@ -22,7 +22,7 @@ from sarship.scores import mean_macro_f1
 from sarship.store.chips import read_chips
 from sarship_models.chip import Chip
 from sarship_models.classifier import Classifier
-from sarship_models.export import EXPORT_FILE, GRAPH, Export
+from sarship_models.export import EXPORT_FILE, GRAPH, INT8_GRAPH, Export
 from sarship_models.graph import Graph, has_bf16, openvino
 from sarship_models.predictor import Predictor
 from sarship_models.size_encoder import encode_sizes
@@ -59,9 +59,10 @@ class Answering(nn.Module):
 def export_model(
     exact: Predictor, chips: pd.DataFrame, store: Path, folder: Path, title: str
 ) -> None:
-    """Tries int8, then bf16, then fp32. If none will do, the model stays with torch."""
+    """Tries int8, and then bf16 and fp32 until one passes. If none does, torch serves the model."""
     checked, labels = _checked_chips(exact, chips[chips["split"] == "validation"], store)
     reference = _answers(exact, checked)
+    passed = []
     for export in _exports(exact, chips[chips["split"] == "train"], store, folder):
         answers = _answers(replace(exact, engine=Graph(folder, export)), checked)
         differ = int((answers.argmax(axis=2) != reference.argmax(axis=2)).sum(axis=1).max())
@@ -70,11 +71,18 @@ def export_model(
         # One more is counted against int8 and bf16, so that few chips cannot pass them by luck.
         counted = differ + (export.int8 or export.floats != "f32")
         if counted <= MAX_DISAGREEMENT * len(checked) and export.macro_f1_loss <= MAX_MACRO_F1_LOSS:
-            (folder / EXPORT_FILE).write_text(export.model_dump_json(indent=2), "utf-8")
-            return
-        log.info("%s: not served as %s.", title, export)
+            passed.append(export)
+            if not export.int8:
+                break
+        else:
+            log.info("%s: not served as %s.", title, export)
+    kept = {Path(export.file).stem for export in passed}
     for file in folder.glob("graph.*"):
-        file.unlink()
+        if file.stem not in kept:
+            file.unlink()
+    if passed:
+        passed[0].alternative = next(iter(passed[1:]), None)
+        (folder / EXPORT_FILE).write_text(passed[0].model_dump_json(indent=2), "utf-8")
 
 
 def _checked_chips(
@@ -118,8 +126,8 @@ def _exports(exact: Predictor, train: pd.DataFrame, store: Path, folder: Path) -
         log.warning("OpenVINO cannot take this network, so torch will serve it: %.200s", error)
         return
     if is_large:
-        save_graph(to_int8(graph, inputs), folder)
-        yield Export(int8=True, floats="bf16" if has_bf16() else "f32")
+        save_graph(to_int8(graph, inputs), folder, INT8_GRAPH)
+        yield Export(int8=True, floats="bf16" if has_bf16() else "f32", file=INT8_GRAPH)
     save_graph(graph, folder)
     if is_large and has_bf16():
         export = Export(int8=False, floats="bf16")
@@ -137,8 +145,8 @@ def _is_misread(module: nn.Module) -> bool:
     return getattr(module, "window_area", None) == getattr(module, "num_heads", 0)
 
 
-def save_graph(graph: Any, folder: Path) -> None:
-    openvino.save_model(graph, folder / GRAPH, compress_to_fp16=False)
+def save_graph(graph: Any, folder: Path, file: str = GRAPH) -> None:
+    openvino.save_model(graph, folder / file, compress_to_fp16=False)
 
 
 def to_graph(classifier: Classifier, image: np.ndarray, size: np.ndarray, any_batch: bool) -> Any:

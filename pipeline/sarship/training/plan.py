@@ -47,7 +47,7 @@ class Plan:
 
 def plan_training(project: Project, params: Params, task: str, model: str) -> Plan:
     chips = used(read_split(project.split(task))).query("split != 'test'")
-    settings = params.models[model]
+    settings = params.models[model].for_task(task)
     has = chips.loc[chips["split"] == "train", ["has_co_pol", "has_cross_pol"]].any()
     network = settings.network.for_polarisations(*map(bool, has))
     skipped = SplitSummary.read(project.split(task)).skipped

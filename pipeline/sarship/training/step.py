@@ -11,6 +11,7 @@ from torch import Tensor
 from sarship.settings.schema import Model
 from sarship.training import augment
 from sarship.training.data import SplitTensors
+from sarship.training.footprint import fit_in_memory
 from sarship.training.processes import rank_and_count, shared
 from sarship_models.classifier import Classifier
 from sarship_models.preprocessing import Preprocessing
@@ -40,6 +41,7 @@ class Step:
         self.device = device = train.images.device
         self.size_hiding = size_hiding.to(device)
         self.rows = torch.zeros(min(settings.batch_size, len(train.labels)), device=device).long()
+        self.chips_at_once = len(self.rows)
         self.loss_sum = torch.zeros((), device=device)
         factors = {
             "backbone": 1.0,
@@ -60,6 +62,11 @@ class Step:
 
     def prepare(self, steps: int, title: str) -> None:
         """Called once the weights and the optimiser's state are loaded, with the steps to come."""
+        if self.device.type == "cpu" and self.processes == 1:
+            with self.autocast():
+                self.chips_at_once = fit_in_memory(
+                    self.classifier, self.train, len(self.rows), title
+                )
 
     def __call__(self, rows: Tensor, rate_share: float) -> None:
         self.rows.copy_(rows)
@@ -84,12 +91,14 @@ class Step:
         shown = torch.rand(len(labels), device=self.device) >= self.size_hiding[labels]
         # Every process draws the whole batch's augmentation, so that their number changes nothing.
         own = slice(self.rank, None, self.processes)
-        with self.autocast():
-            logits = self.forward(images[own], (train.sizes[self.rows] * shown[:, None])[own])
+        batch = images, train.sizes[self.rows] * shown[:, None], labels, train.weights[self.rows]
         gamma = settings.focal_gamma if settings.loss == "focal" else 0.0
-        loss = focal_loss(logits, labels[own], train.weights[self.rows][own], gamma)
         self.optimiser.zero_grad()
-        loss.backward()
+        for part in zip(*(each[own].split(self.chips_at_once) for each in batch), strict=True):
+            with self.autocast():
+                logits = self.forward(*part[:2])
+            loss = focal_loss(logits, *part[2:], gamma) * (len(logits) / len(labels[own]))
+            loss.backward()
+            self.loss_sum += loss.detach()
         self.optimiser.step()
         self.classifier.network.constrain()
-        self.loss_sum += loss.detach()

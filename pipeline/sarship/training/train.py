@@ -12,9 +12,9 @@ from sarship.hashing import files_hash
 from sarship.layout import Project
 from sarship.settings.schema import Params
 from sarship.training.plan import Plan, plan_training
+from sarship.training.pretrained import check_pretrained, naming_the_model
 from sarship.training.record import RECORD, SEEN, SEEN_COLUMNS, SKIPPED, TrainingRecord
 from sarship.versions import STAGE_VERSIONS
-from sarship_models.errors import SarshipError
 from sarship_models.manifest import FILE
 
 log = logging.getLogger(__name__)
@@ -30,12 +30,9 @@ def train(project: Project, params: Params, task: str, model: str) -> None:
         (out / SKIPPED).write_text(plan.skipped, "utf-8")
         return
     if plan.needs_training:
-        try:
+        check_pretrained(project, params)
+        with naming_the_model(model):
             fill(plan.folder, partial(_train_into, plan, project, params))
-        except SarshipError as error:
-            raise SarshipError(
-                str(error).replace("`network.", f"`models.{model}.network.")
-            ) from error
     else:
         log.info(
             "%s/%s: its own chips and settings are unchanged, so it is not trained again.",
