@@ -6,7 +6,7 @@ INSTALLED := .venv/installed
 SARSHIP_SERVICES ?= $(or $(TMPDIR),/tmp)/sarship-services-$(shell id -u)
 export SARSHIP_SERVICES
 
-.PHONY: install run test test-slow test-services bench gpu-check detector lint pins
+.PHONY: install run test test-slow test-services bench gpu-check detector image-check lint pins
 
 install: $(INSTALLED)
 
@@ -49,6 +49,15 @@ bench: $(INSTALLED)
 # Installs nothing, so that it runs on a GPU host that has no network.
 gpu-check:
 	PYTHONPATH="pipeline:models:$$PYTHONPATH" $(or $(wildcard .venv/bin/python),python3) benchmarks/gpu_check.py
+
+# Builds the image with buildah, and runs the sample in it. IMAGE_BASE names a local base image.
+IMAGE := localhost/sarship-check
+image-check:
+	buildah build --isolation chroot --tag $(IMAGE) --file docker/Dockerfile \
+		$(if $(IMAGE_BASE),--pull-never --from $(IMAGE_BASE)) .
+	container=$$(buildah from --pull-never $(IMAGE)) && trap 'buildah rm $$container' EXIT && \
+		buildah run --isolation chroot $$container -- sh -ec 'test "$$(id -u)" != 0; \
+			airflow version; sarship init sample --sample; cd sample; sarship run'
 
 # Rebuilds the detector that ships with sarship: make detector SSDD=ssdd/annotations/train.json
 DETECTOR := pipeline/sarship/detection/detector.safetensors

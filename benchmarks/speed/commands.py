@@ -118,12 +118,13 @@ def new_data(scratch, large):
 
 
 def ais(scratch, large):
+    script = Path(__file__).with_name("duckdb_ais.sql").read_text()
     for millions in (1, 10)[: 1 + large]:
         inputs.write_ais(scratch / "ais.csv", millions)
-        theirs, _ = python("-c", "import pandas; pandas.read_csv('ais.csv')", folder=scratch)
+        theirs, _ = python("-c", f"import duckdb; duckdb.execute({script!r})", folder=scratch)
         ours, memory_gb = sarship("ais", "ais.csv", "--out", "clean.parquet", folder=scratch)
         work = f"`ais`, {millions} million rows"
-        yield Row(work, "`pandas.read_csv`", theirs, ours, "2, and 2 GB", memory_gb)
+        yield Row(work, "DuckDB", theirs, ours, "2, and 2 GB", memory_gb)
 
 
 def scan(scratch, large):
