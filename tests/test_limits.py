@@ -64,7 +64,7 @@ CASES = {
     "large chip": ("chips", "a.tif", sparse(50_000), "at most 4 of 2048"),
     "hollow chip": ("chips", "a.tif", sparse(2048), "the limit for its size"),
     "large scene": ("scan", "a.tif", sparse(200_000, tiled=True, **on_a_map(10)), "pixels a side"),
-    "fine scene": ("scan", "a.tif", sparse(3000, **on_a_map(0.001)), "finer than 1 m"),
+    "fine scene": ("scan", "a.tif", sparse(3000, **on_a_map(0.001)), "finer than 0.4 m"),
     "long line": (
         "ais",
         "a.gz",

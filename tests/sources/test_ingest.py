@@ -60,7 +60,7 @@ def test_data_in_the_wrong_place_is_named(tmp_path):
 
 
 def test_a_newer_store_is_refused(tmp_path):
-    (tmp_path / "store.json").write_text(json.dumps({"format": 2}))
+    (tmp_path / "store.json").write_text(json.dumps({"format": 3}))
     with pytest.raises(SarshipError, match="Upgrade sarship"):
         Store.open(tmp_path)
 
