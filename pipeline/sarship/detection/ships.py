@@ -13,6 +13,7 @@ MAPS = 7
 # A row for each ship. Sizes are in pixels, and the angle runs from the rows' axis to the columns'.
 ROW, COL, LENGTH, WIDTH, ANGLE, LOGIT = range(6)
 USUAL_PX = 16
+LONG_PX = 80
 
 
 def cell_centres(count: int) -> np.ndarray:
@@ -55,11 +56,16 @@ def without_repeats(ships: np.ndarray) -> np.ndarray:
 
 
 def voted(views: list[np.ndarray], missing_logit: float) -> np.ndarray:
-    """Each ship as the surest view sees it, with the mean of all the views' logits."""
+    """Each ship as the surest view sees it, with the mean of all the views' logits.
+
+    The last view is the coarsest, and measures the ships that are too long for the others.
+    """
     ships = np.concatenate(views)
     ships = ships[without_repeats(ships)]
     for ship in ships:
-        same = (view[_holds(ship, view.T) | _holds(view.T, ship)] for view in views)
+        same = [view[_holds(ship, view.T) | _holds(view.T, ship)] for view in views]
+        if len(same[-1]) == 1 and same[-1][0, LENGTH] > LONG_PX:
+            ship[:] = same[-1][0]
         ship[LOGIT] = np.mean([each[:, LOGIT].max(initial=missing_logit) for each in same])
     return ships
 
