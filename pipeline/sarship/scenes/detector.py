@@ -59,10 +59,13 @@ def detect(scene: Scene, settings: Scan) -> Found:
         readers = list(
             map(read, images, scene.bands, thresholds_sd(settings.threshold_sd, len(images)))
         )
-        # Each polarisation is read and searched in a thread of its own.
+        # Each polarisation is read in a thread of its own, while the network sees the last strip.
         pool = stack.enter_context(ThreadPoolExecutor(len(readers)))
-        for _ in range(0, scene.shape[0], STRIP_BLOCKS * layout.block_px):
-            strips, peaks = map(list, zip(*pool.map(next, readers), strict=True))
+        coming = pool.map(next, readers)
+        for top in range(0, scene.shape[0], height := STRIP_BLOCKS * layout.block_px):
+            strips, peaks = map(list, zip(*coming, strict=True))
+            if top + height < scene.shape[0]:
+                coming = pool.map(next, readers)
             if learned:
                 own = (layout.blocks_of(each, strips[0]) for each in (searched, shore_m))
                 found = learned.ships(strips, peaks, *own)
