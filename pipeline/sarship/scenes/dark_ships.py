@@ -41,7 +41,7 @@ def with_dark_ships(table: pd.DataFrame) -> pd.DataFrame:
     )
     confidence = np.nan_to_num(score, nan=UNKNOWN_SCORE).clip(LEAST_SCORE)
     reasons = [
-        ("" if np.isnan(each) else f"The detector is {each:.0%} sure of a ship. ")
+        ("" if np.isnan(each) else f"The detector is {min(each, 0.99):.0%} sure of a ship. ")
         + f"No AIS track fits it. Ships matched within {WITHIN_M // 1000} km: {count}."
         for each, count in zip(score, witnesses, strict=True)
     ]
