@@ -37,5 +37,10 @@ def collect_seldom() -> None:
     """Imports make millions of objects that live to the end. Searching them for cycles, as they
     are made and again at exit, would take a quarter of a short command's time."""
     gc.set_threshold(200_000)
+    atexit.register(_freeze)
+
+
+def _freeze() -> None:
     # Triton, which PyTorch's optimisers load, prints pages about leaks if its objects are kept.
-    atexit.register(lambda: "triton" in sys.modules or gc.freeze())
+    if "triton" not in sys.modules:
+        gc.freeze()

@@ -56,7 +56,7 @@ def create_backbone(backbone: Backbone, **arguments: Any) -> Any:
 def _with_weights(build: Callable[..., Any], backbone: Backbone) -> Any:
     """A Swin comes from timm's copy, or else from Microsoft's. A file may be either's."""
     file = backbone.pretrained
-    if file is True:
+    if not isinstance(file, str):
         try:
             return build(pretrained=True)
         except OSError:

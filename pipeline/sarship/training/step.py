@@ -94,10 +94,12 @@ class Step:
         batch = images, train.sizes[self.rows] * shown[:, None], labels, train.weights[self.rows]
         gamma = settings.focal_gamma if settings.loss == "focal" else 0.0
         self.optimiser.zero_grad()
-        for part in zip(*(each[own].split(self.chips_at_once) for each in batch), strict=True):
+        parts = zip(*(each[own].split(self.chips_at_once) for each in batch), strict=True)
+        for part_images, sizes, part_labels, weights in parts:
             with self.autocast():
-                logits = self.forward(*part[:2])
-            loss = focal_loss(logits, *part[2:], gamma) * (len(logits) / len(labels[own]))
+                logits = self.forward(part_images, sizes)
+            loss = focal_loss(logits, part_labels, weights, gamma)
+            loss = loss * (len(logits) / len(labels[own]))
             loss.backward()
             self.loss_sum += loss.detach()
         self.optimiser.step()
