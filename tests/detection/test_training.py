@@ -80,6 +80,14 @@ def test_an_outline_gives_the_axis(tmp_path):
         ("labels/0.txt", "", "", "labels no ship"),
         ("images/0.png", "<html>", "", "not a readable image"),
         ("a.json", "[]", "a.json", "is not COCO"),
+        ("a.json", '{"images": [],\n}', "a.json", "is not valid JSON.*line 1"),
+        (
+            "a.json",
+            '{"annotations": [{"image_id": 1, "bbox": [1, NaN, 2, 2]}],'
+            '"images": [{"id": 1, "file_name": "0.png"}]}',
+            "a.json",
+            "not all numbers",
+        ),
         (
             "a.json",
             '{"annotations": [], "images": [{"id": 1, "file_name": "x.png"}]}',

@@ -84,7 +84,9 @@ def _example(
         )
 
     own = as_boxes(boxes)
-    if not (np.isfinite(own).all() and ((own[:, :2] + own[:, 2:]) / 2 <= bands.shape[1:]).all()):
+    if not np.isfinite(own).all():
+        raise SarshipError(f"{name} has a box whose corners are not all numbers.")
+    if ((own[:, :2] + own[:, 2:]) / 2 > bands.shape[1:]).any():
         raise SarshipError(f"{name} has a box outside the image. Was the image resized?")
     ships = ellipses_of(own)
     for ship, outline in zip(ships, outlines, strict=True):
@@ -118,6 +120,8 @@ def _coco(path: Path) -> Iterator[Example]:
                 (box, outline, each.get("iscrowd") or each.get("ignore"))
             )
         names = {each["id"]: each["file_name"].replace("\\", "/") for each in document["images"]}
+    except json.JSONDecodeError as error:
+        raise SarshipError(f"{path} is not valid JSON: {error}.") from error
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise SarshipError(
             f"{path} is not COCO, with `images` and `annotations` that have a `bbox`."
