@@ -49,7 +49,9 @@ def test_scenes_on_s3(service, tmp_path, monkeypatch, name):
     item = json.loads(json.dumps(items[0]).replace("HOST/files", "s3://sarship/eodata"))
     for path, content in files_in(provider.folder / "files").items():
         if item["id"] in path:
-            boto3.client("s3").put_object(Bucket="sarship", Key=f"eodata/{path}", Body=content)
+            boto3.Session().client("s3").put_object(
+                Bucket="sarship", Key=f"eodata/{path}", Body=content
+            )
     provider.publish([item])
     own = replace(catalogues.PROVIDERS[name], url=provider.url)
     monkeypatch.setitem(catalogues.PROVIDERS, name, own)
