@@ -12,10 +12,12 @@ import sys
 import uuid
 from pathlib import Path
 
+import boto3
 import psutil
 import pytest
 import requests
 from helpers import BIN, ROOT, wait_for
+from s3fs import S3FileSystem
 
 COMPOSE = ROOT / "docker/compose.yaml"
 HOSTS = ("postgres", "redis", "s3", "mlflow", "api-server")
@@ -140,6 +142,14 @@ class Stack:
             | own
             | {"PATH": f"{BIN}:{programs() / 'bin'}:{os.environ['PATH']}", "HOSTNAME": service}
         )
+
+    def connect(self, patch, *variables):
+        """Gives this process a worker's keys. The S3 clients would keep an earlier stack's."""
+        for name, value in self.environment("project-worker").items():
+            if name.startswith(("AWS_", "MLFLOW_", *variables)):
+                patch.setenv(name, value)
+        boto3.setup_default_session()
+        S3FileSystem.clear_instance_cache()
 
     def start(self, service):
         command = [self.local(service, word) for word in self.services[service]["command"]]

@@ -35,9 +35,7 @@ def service():
         Stack(project, folder, LOST_TASK_SECONDS="30", **settings) as stack,
         pytest.MonkeyPatch.context() as patch,
     ):
-        for name, value in stack.environment("project-worker").items():
-            if name.startswith(("AWS_", "MLFLOW_")):
-                patch.setenv(name, value)
+        stack.connect(patch)
         yield stack, provider, [add_simulated_pass(folder, seed) for seed in range(6)]
     if not os.environ.get("SARSHIP_KEEP_STACK"):
         shutil.rmtree(folder)
@@ -49,9 +47,7 @@ def test_scenes_on_s3(service, tmp_path, monkeypatch, name):
     item = json.loads(json.dumps(items[0]).replace("HOST/files", "s3://sarship/eodata"))
     for path, content in files_in(provider.folder / "files").items():
         if item["id"] in path:
-            boto3.Session().client("s3").put_object(
-                Bucket="sarship", Key=f"eodata/{path}", Body=content
-            )
+            boto3.client("s3").put_object(Bucket="sarship", Key=f"eodata/{path}", Body=content)
     provider.publish([item])
     own = replace(catalogues.PROVIDERS[name], url=provider.url)
     monkeypatch.setitem(catalogues.PROVIDERS, name, own)

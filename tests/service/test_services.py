@@ -102,9 +102,7 @@ def service():
         with Stack(
             project, folder, SARSHIP_NIGHTLY_CRON="", SARSHIP_INTAKE_CRON="", **quick
         ) as stack:
-            for name, value in stack.environment("project-worker").items():
-                if name.startswith(("AWS_", "MLFLOW_", "SARSHIP_REMOTE")):
-                    patch.setenv(name, value)
+            stack.connect(patch, "SARSHIP_REMOTE")
             yield Service(stack, messages)
     if not os.environ.get("SARSHIP_KEEP_STACK"):
         shutil.rmtree(folder)
@@ -135,7 +133,7 @@ def test_everything_listens_on_loopback_and_s3_wants_keys(service):
 
 def test_a_listing_goes_past_s3s_page_of_1000(service):
     names = {f"many/{i} +%ü.csv" for i in range(1010)}
-    s3 = boto3.Session().client("s3")
+    s3 = boto3.client("s3")
     for name in [*names, "many/folder/"]:
         s3.put_object(Bucket="sarship", Key=name, Body=b"")
     assert service.bucket.list("many/").keys() == names
@@ -196,9 +194,7 @@ def test_night_2_trains_nothing_and_a_new_scene_is_published(service):
     assert [path.name for path in (service.project.data / "chips").iterdir()] == ["first"]
     (table,) = [name for name in service.bucket.list("results/") if name.endswith(".csv")]
     published = pd.read_csv(
-        io.BytesIO(
-            boto3.Session().client("s3").get_object(Bucket="sarship", Key=table)["Body"].read()
-        )
+        io.BytesIO(boto3.client("s3").get_object(Bucket="sarship", Key=table)["Body"].read())
     )
     assert published["dark_ship"].sum() == 1 and set(published["model"]) == {"models:/sentinel1/1"}
     run = service.night()
