@@ -244,7 +244,7 @@ def test_drill_2_s3_goes_away_during_a_push(service):
     run = airflow.trigger("intake")
     wait_for(lambda: len(service.bucket.list("dvc/")) > pushed, every=0.01)
     service.stack.kill("s3")
-    wait_for(lambda: airflow.tasks(run)[0]["state"] == "up_for_retry", 600, 1)
+    wait_for(lambda: airflow.tasks(run, "take_in")[0]["state"] == "up_for_retry", 600, 1)
     service.stack.start("s3")
     airflow.end_of(run)
     assert service.bucket.list("inbox/") == {}
