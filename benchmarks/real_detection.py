@@ -1,11 +1,13 @@
 """Scores both detectors on real images: python benchmarks/real_detection.py REAL_DATA [validation]
 
-Each image is searched as `sarship scan` searches a scene, as an 8-bit GeoTIFF with no land mask.
-Its pixel size is not known, so it is given two. A detection is right if it lies in a labelled box
-that has no other. With `validation`, only the held-out part of SSDD's training images is used.
+Each image is written as an 8-bit GeoTIFF in mid-ocean, where no land mask helps, and searched by
+the `sarship scan` command. The pixel sizes are not known, so SSDD is searched at two, and the
+other set at each sensor's usual one. A detection is right if it lies in a labelled box that has no
+other. With `validation`, only the held-out part of SSDD's training images is used.
 """
 
 import json
+import subprocess
 import sys
 import tempfile
 import zipfile
@@ -20,33 +22,38 @@ from sarship.detector_training.examples import Example
 from sarship.detector_training.labels import read_image, read_labelled
 from sarship.detector_training.scoring import are_right, scores
 from sarship.detector_training.train import split
-from sarship.scenes.detector import detect
-from sarship.scenes.discovery import sources_at
-from sarship.settings.schema import Scan
 
 PIXELS_M = (3, 10)
 MAX_IMAGES = 500  # of each part of SAR-Ship-Dataset
 
 
-def searched(bands: np.ndarray, pixel_m: float, detector: str) -> pd.DataFrame:
-    grid = {"crs": "EPSG:32601", "transform": from_origin(500_000, 20_000, pixel_m, pixel_m)}
-    with tempfile.TemporaryDirectory() as scratch:
-        path, (count, height, width) = Path(scratch, "image.tif"), bands.shape
-        with rasterio.open(
-            path, "w", "GTiff", width, height, count, dtype=bands.dtype, **grid
-        ) as file:
-            file.write(bands)
-            file.descriptions = ("VV", "VH")[:count]
-        settings = Scan(detector=detector, shore_buffer_m=None)
-        return detect(sources_at(path)[0].open(), settings).ships
+def write_scene(path: Path, bands: np.ndarray, pixel_m: float, number: int) -> None:
+    corner = 300_000 + 20_000 * (number % 20), 3_300_000 + 20_000 * (number // 20)
+    grid = {"crs": "EPSG:32605", "transform": from_origin(*corner, pixel_m, pixel_m)}
+    count, height, width = bands.shape
+    with rasterio.open(path, "w", "GTiff", width, height, count, dtype=bands.dtype, **grid) as file:
+        file.write(bands)
+        file.descriptions = ("VV", "VH")[:count]
 
 
 def score(examples: list[Example], pixel_m: float, detector: str) -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as scratch:
+        scenes = [Path(scratch, f"image{number}.tif") for number in range(len(examples))]
+        for number, each in enumerate(examples):
+            write_scene(scenes[number], each.bands, pixel_m, number)
+        command = ["sarship", "scan", *scenes, "--detector", detector, "--out", "ships.csv"]
+        subprocess.run(
+            [sys.executable, "-m", *command], cwd=scratch, check=True, capture_output=True
+        )
+        found = pd.read_csv(Path(scratch, "ships.csv")).sort_values("score", ascending=False)
     right = []
-    for each in examples:
-        found = searched(each.bands, pixel_m, detector).sort_values("score", ascending=False)
-        right += list(are_right(found[["row", "col"]].to_numpy(float), each.boxes))
-    return scores(sum(right), len(right), sum(len(each.boxes) for each in examples))
+    for scene, each in zip(scenes, examples, strict=True):
+        is_own = found["scene"].str.startswith(f"{scene.stem}_")
+        places = found.loc[is_own, ["row", "col"]].to_numpy(float)
+        right += list(are_right(places, each.boxes))
+    if len(right) != len(found):
+        raise SystemExit("Some detections belong to no image.")
+    return scores(sum(right), len(found), sum(len(each.boxes) for each in examples))
 
 
 def sar_ship_dataset(folder: Path) -> dict[str, list[Example]]:
@@ -75,8 +82,9 @@ def main(real_data: Path, validation: bool) -> None:
             }
             sets |= sar_ship_dataset(Path(scratch, "sar-ship-dataset"))
     for name, examples in sets.items():
-        for detector in ("learned", "cfar") if name.startswith("SSDD") else ["learned"]:
-            for pixel_m in PIXELS_M:
+        is_ssdd = name.startswith("SSDD")
+        for detector in ("learned", "cfar") if is_ssdd else ["learned"]:
+            for pixel_m in PIXELS_M if is_ssdd else [10 if "Sentinel" in name else 3]:
                 found = score(examples, pixel_m, detector)
                 figures = ", ".join(f"{key} {value:.4g}" for key, value in found.items())
                 print(f"{name}; {detector} at {pixel_m} m: {figures}", flush=True)
