@@ -157,6 +157,7 @@ stages:
     deps:
       - outputs/inventory/scan.json
       - outputs/champions.json
+      - outputs/ais
       - outputs/detections.parquet
       - outputs/scenes
     outs:

@@ -2,7 +2,7 @@
 
 Each image is written as an 8-bit GeoTIFF in mid-ocean, where no land mask helps, and searched by
 the `sarship scan` command. The pixel sizes are not known, so SSDD is searched at two, and the
-other set at each sensor's usual one. A detection is right if it lies in a labelled box that has no
+other set at the first. A detection is right if it lies in a labelled box that has no
 other. With `validation`, only the held-out part of SSDD's training images is used.
 """
 
@@ -84,7 +84,7 @@ def main(real_data: Path, validation: bool) -> None:
     for name, examples in sets.items():
         is_ssdd = name.startswith("SSDD")
         for detector in ("learned", "cfar") if is_ssdd else ["learned"]:
-            for pixel_m in PIXELS_M if is_ssdd else [10 if "Sentinel" in name else 3]:
+            for pixel_m in PIXELS_M if is_ssdd else PIXELS_M[:1]:
                 found = score(examples, pixel_m, detector)
                 figures = ", ".join(f"{key} {value:.4g}" for key, value in found.items())
                 print(f"{name}; {detector} at {pixel_m} m: {figures}", flush=True)

@@ -16,6 +16,7 @@ import sys
 import threading
 import time
 from pathlib import Path
+from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
@@ -257,20 +258,46 @@ def browser_page():
 
 
 def read_in_browser(*paths):
-    """Each page's text, after checking that it asked for nothing and drew every picture."""
-    texts = []
+    """Each page's text, after checking it offline on a phone's screen and on a desk's."""
     with browser_page() as (page, asked):
-        for path in paths:
-            asked.clear()
-            page.goto(path.as_uri())
-            assert [url for url in asked if not url.startswith("data:")] == [path.as_uri()]
-            assert page.evaluate("[...document.images].every(i => i.naturalWidth > 0)")
-            assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-            assert page.locator("script").count() == 0
-            for link in page.evaluate("[...document.links].map(a => a.pathname)"):
-                assert (path.parent / link).is_file()
-            texts.append(page.inner_text("body"))
-    return texts
+        return [open_page(page, asked, path) for path in paths]
+
+
+SMALLEST_TEXT = """Math.min(...[...document.body.querySelectorAll('*')]
+    .filter(e => [...e.childNodes].some(n => n.nodeType == 3 && n.data.trim()) && e.offsetWidth)
+    .map(e => parseFloat(getComputedStyle(e).fontSize)))"""
+
+
+def open_page(page, asked, path):
+    asked.clear()
+    errors = []
+    page.on("pageerror", lambda error: errors.append(error))
+    page.on("console", lambda message: errors.append(message.text))
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(path.as_uri())
+    assert [url for url in asked if not url.startswith("data:")] == [path.as_uri()]
+    assert page.evaluate("[...document.images].every(i => i.naturalWidth > 0)")
+    assert all(
+        len(alt.split()) > 4 for alt in page.evaluate("[...document.images].map(i => i.alt)")
+    )
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    assert page.evaluate(SMALLEST_TEXT) >= 12
+    assert re.search(r"Made on \S+ at \S+ UTC by sarship .*, from ", page.inner_text("footer"))
+    page.set_viewport_size({"width": 1280, "height": 800})
+    page.reload()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 1280
+    assert page.title() != "run" and not errors
+    files = "[...document.links].filter(a => a.protocol != 'blob:').map(a => a.pathname)"
+    for link in page.evaluate(files):
+        assert (path.parent / unquote(link)).is_file()
+    return page.inner_text("body")
+
+
+def saved(page, action):
+    """The text of the file that an action makes the browser save."""
+    with page.expect_download() as download:
+        action()
+    return Path(download.value.path()).read_text()
 
 
 def quick_project(tmp_path, source, under):

@@ -87,14 +87,15 @@ class Airflow:
         found = self.ask(f"{run}/taskInstances")["task_instances"]
         return [task for task in found if name in (None, task["task_id"])]
 
-    def log(self, run, task):
+    def lines(self, run, task):
         path = "{}/taskInstances/{task_id}/logs/{try_number}?map_index={map_index}".format(
             run, **task
         )
-        return "\n".join(
-            f"{line.get('event')} {line.get('error_detail', '')}"
-            for line in self.ask(path)["content"]
-        )
+        return self.ask(path)["content"]
+
+    def log(self, run, task):
+        lines = self.lines(run, task)
+        return "\n".join(f"{line.get('event')} {line.get('error_detail', '')}" for line in lines)
 
     def end_of(self, run, expected="success"):
         state = wait_for(

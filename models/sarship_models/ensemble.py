@@ -17,6 +17,7 @@ from sarship_models.size_classifier import SizeClassifier
 MAX_DEVIATIONS = 6
 # So that no member can rule a class out alone.
 LEAST_PROBABILITY = 0.01
+MEMBERS = ("network", "linear", "trees", "size")
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,7 @@ class Ensemble:
         return sum(array.size for array in self.arrays.values() if array.dtype.kind == "f")
 
     def votes(self, measures: np.ndarray, network: np.ndarray, sizes_m: np.ndarray) -> np.ndarray:
-        """Log probabilities, as (chips, classes, [network, linear, trees, size_classifier])."""
+        """Log probabilities, as (chips, classes, `MEMBERS`)."""
         rows, known = self.scale(measures), has_size(sizes_m)
         by_size = np.ones_like(network)
         if self.size_classifier:
@@ -99,9 +100,8 @@ class Ensemble:
         by_image = [softmax(network, axis=1), softmax(self.linear(rows), axis=1), self.trees(rows)]
         return np.log(np.dstack([*by_image, by_size]) + LEAST_PROBABILITY)
 
-    def logits(self, measures: np.ndarray, network: np.ndarray, sizes_m: np.ndarray) -> np.ndarray:
+    def logits(self, votes: np.ndarray) -> np.ndarray:
         """(with and without size, chips, classes)"""
-        votes = self.votes(measures, network, sizes_m)
         return np.stack(
             [votes @ self.stacking_weights.with_size, votes @ self.stacking_weights.without_size]
         )

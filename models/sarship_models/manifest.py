@@ -1,16 +1,18 @@
 """`model.json`: everything about a stored model but its weights. Reading it needs no torch."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 from pydantic_core import from_json
+from safetensors import safe_open
 
 from sarship_models.chip import RADIOMETRIES, Chip, has_data
 from sarship_models.errors import SarshipError, check_format, reading_model
 from sarship_models.networks.options import NetworkOptions
 from sarship_models.noise import ThermalNoise
-from sarship_models.preprocessing import Preprocessing
+from sarship_models.preprocessing import POLARISATIONS, Preprocessing
 
 FORMAT = 1
 FILE = "model.json"
@@ -41,7 +43,16 @@ class Manifest(BaseModel):
         with reading_model(folder):
             fields = from_json(path.read_bytes())
             check_format(fields.get("format"), FORMAT, str(path))
-            return cls.model_validate(fields)
+            return cls.model_validate(fields)._without_unlearnt_bands(folder / WEIGHTS)
+
+    def _without_unlearnt_bands(self, weights: Path) -> "Manifest":
+        """A band that no training chip had keeps its first statistics, and must not be read."""
+        with safe_open(weights, "numpy") as file:
+            is_unlearnt = (file.get_tensor("pixel_mean") == 0) & (file.get_tensor("pixel_std") == 1)
+        own = self.preprocessing.polarisations
+        read = tuple(name for name in own if not is_unlearnt[POLARISATIONS.index(name)].all())
+        shape = replace(self.preprocessing, polarisations=read or own)
+        return self.model_copy(update={"preprocessing": shape})
 
     def refusal(self, chip: Chip) -> str | None:
         """Why the model cannot classify this chip, if it cannot."""

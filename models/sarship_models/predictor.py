@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import batched, chain, islice
 from pathlib import Path
 from typing import Protocol
@@ -16,7 +16,7 @@ from scipy.special import softmax
 from threadpoolctl import ThreadpoolController
 
 from sarship_models.chip import Chip, has_size
-from sarship_models.ensemble import Ensemble
+from sarship_models.ensemble import LEAST_PROBABILITY, MEMBERS, Ensemble
 from sarship_models.errors import SarshipError, reading_model
 from sarship_models.export import Export
 from sarship_models.manifest import FILE, TEXT_ENCODER, Manifest
@@ -45,6 +45,8 @@ class Prediction:
     without_size: np.ndarray
     ood_score: np.ndarray
     length_m: np.ndarray  # from the image; NaN from a model that does not estimate it
+    votes: dict[str, np.ndarray]  # each ensemble member's probabilities; NaN where it had no say
+    features: np.ndarray  # the network's, if they were asked for
 
     def table(self, use_size: bool = True) -> pd.DataFrame:
         probabilities = self.with_size if use_size else self.without_size
@@ -90,15 +92,22 @@ class Predictor:
             self.size_encoder.save(folder / TEXT_ENCODER)
         (folder / FILE).write_text(self.manifest.model_dump_json(indent=2), encoding="utf-8")
 
-    def predict(self, chips: Iterable[Chip]) -> Prediction:
+    def predict(self, chips: Iterable[Chip], features: bool = False) -> Prediction:
         # After each product, BLAS's own threads would spin on the cores that the network needs.
         with _thread_pools().limit(limits=1, user_api="blas"):
-            chunks = _overlapped(self._predict, batched(chips, CHUNK))
-        none = np.empty((0, len(self.manifest.classes)))
-        columns = zip(*chunks or [(none, none, np.empty(0), np.empty(0))], strict=True)
-        return Prediction(self.manifest.classes, *map(np.concatenate, columns))
+            chunks = _overlapped(partial(self._predict, features), batched(chips, CHUNK))
+        classes, members = self.manifest.classes, MEMBERS if self.ensemble else ()
+        none = np.empty((0, len(classes)))
+        nothing = (none, none, np.empty(0), np.empty(0), none, *[none] * len(members))
+        with_size, without_size, ood_score, length_m, embedded, *votes = map(
+            np.concatenate, zip(*chunks or [nothing], strict=True)
+        )
+        by_member = dict(zip(members, votes, strict=True))
+        return Prediction(
+            classes, with_size, without_size, ood_score, length_m, by_member, embedded
+        )
 
-    def _predict(self, chips: Sequence[Chip]) -> tuple[np.ndarray, ...]:
+    def _predict(self, keep_features: bool, chips: Sequence[Chip]) -> tuple[np.ndarray, ...]:
         for chip in chips:
             if refusal := self.manifest.refusal(chip):
                 raise SarshipError(refusal)
@@ -106,14 +115,19 @@ class Predictor:
         sizes_m = np.array([(chip.length_m, chip.width_m) for chip in chips], dtype=float)
         sizes = encode_sizes(sizes_m, self.size_encoder, self.manifest.size_width)
         features, logits = self.engine.infer(images, sizes)
+        members = []
         if self.ensemble:
             measures = measure(images)
-            logits = self.ensemble.logits(measures, logits[1], sizes_m)
-            length_m = self.ensemble.length_m(measures)
+            votes = self.ensemble.votes(measures, logits[1], sizes_m)
+            logits, length_m = self.ensemble.logits(votes), self.ensemble.length_m(measures)
+            members = list(np.exp(votes.transpose(2, 0, 1)) - LEAST_PROBABILITY)
+            members[-1][~(has_size(sizes_m) & self.manifest.uses_size)] = np.nan
         temperatures = np.array(self.manifest.temperatures)[:, None, None]
         with_size, without_size = softmax(logits / temperatures, axis=2)
         with_size = np.where(has_size(sizes_m)[:, None], with_size, without_size)
-        return with_size, without_size, self.ood_detector.score(images, features), length_m
+        ood_score = self.ood_detector.score(images, features)
+        kept = features if keep_features else np.empty((len(chips), 0))
+        return with_size, without_size, ood_score, length_m, kept, *members
 
 
 @cache

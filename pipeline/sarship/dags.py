@@ -5,8 +5,9 @@ Each task's work is imported late, since Airflow parses the files often.
 
 import logging
 import os
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, redirect_stderr, suppress
 from datetime import date, timedelta
 from pathlib import Path
 from typing import Any
@@ -14,11 +15,12 @@ from typing import Any
 from airflow.sdk import Asset, get_current_context
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
-from sarship.layout import Project
+from sarship.layout import PLAIN_OUTPUT, Project
 from sarship.project.graph import Stage, read_stages
 from sarship.service.webhook import notify, notify_of_quiet_feeds
 from sarship_models.errors import SarshipError, Unavailable
 
+log = logging.getLogger(__name__)
 NIGHTLY = "sarship_nightly"
 NEW_DATA = Asset("sarship_data")
 RETRY_DELAY = timedelta(seconds=float(os.environ.get("SARSHIP_RETRY_SECONDS") or 120))
@@ -43,6 +45,8 @@ def task_defaults(project: Project, hours: float) -> dict[str, Any]:
         cause = str(error or "it stopped answering") or type(error).__name__
         event = "quality stop" if isinstance(error, QualityStopped) else "failure"
         notify(project, event, f"{task.dag_id}.{task.task_id} ({task.run_id}): {cause}")
+        if task.dag_id == NIGHTLY:
+            _record_failure(project, task, isinstance(error, QualityStopped), cause)
 
     return {
         "retries": 3,
@@ -51,6 +55,19 @@ def task_defaults(project: Project, hours: float) -> dict[str, Any]:
         "execution_timeout": timedelta(hours=hours),
         "on_failure_callback": on_failure,
     }
+
+
+def _record_failure(project: Project, task: Any, is_quality_stop: bool, cause: str) -> None:
+    from sarship.pipeline.runner import project_lock
+    from sarship.service.outcome import outcome_of_failure, record_outcome
+
+    outcome = outcome_of_failure(project, is_quality_stop, task.task_id, cause)
+    # A worker has no project, and Airflow gives a task that it found dead no note to write.
+    if project.params.is_file():
+        with project_lock(project):
+            record_outcome(project, outcome)
+    with suppress(Exception):
+        task.update_dagrun_note(outcome.as_note())
 
 
 def stages(project: Project) -> dict[str, Stage]:
@@ -157,7 +174,10 @@ def finish(project: Project) -> list[dict[str, Any]]:
     from sarship.service import approval, nightly
 
     with _working(project):
-        nightly.finish(project)
+        context = get_current_context()
+        outcome = nightly.finish(project, context["dag_run"].start_date)
+        log.info("%s", outcome.line)
+        context["ti"].update_dagrun_note(outcome.as_note())
         return approval.questions(project)
 
 
@@ -184,8 +204,10 @@ def _working(project: Project | None) -> Iterator[None]:
     from sarship.pipeline.runner import StageFailed, project_lock
 
     logging.getLogger("sarship").setLevel(logging.INFO)
+    # Airflow logs all of standard error as errors. A real one is raised, and logged as that.
+    os.environ[PLAIN_OUTPUT] = "1"
     try:
-        with project_lock(project) if project else nullcontext():
+        with project_lock(project) if project else nullcontext(), redirect_stderr(sys.stdout):
             yield
     except SarshipError as error:
         kind, message = (

@@ -60,10 +60,10 @@ def snapshot(project: Project, name: str, fingerprint: str) -> str:
     return made
 
 
-def commit(project: Project, message: str, *files: str) -> None:
+def commit(project: Project, message: str, *files: str, always: bool = False) -> None:
     """Commit these files on the project's branch, and nothing else that is changed or staged."""
     root, files = project.root, tuple(file for file in files if (project.root / file).exists())
-    if not files or not git(root, "status", "--porcelain", *files):
+    if not always and not (files and git(root, "status", "--porcelain", *files)):
         return
     unfinished = ("MERGE_HEAD", "rebase-merge", "rebase-apply", "CHERRY_PICK_HEAD")
     if any((root / git(root, "rev-parse", "--git-path", name)).exists() for name in unfinished):
@@ -72,8 +72,9 @@ def commit(project: Project, message: str, *files: str) -> None:
         )
         return
     git(root, "add", *files)
-    if git(root, "status", "--porcelain", *files):
-        git(root, "commit", "--no-gpg-sign", "--no-verify", "-m", message, "--", *files)
+    if always or git(root, "status", "--porcelain", *files):
+        options = "--only", "--allow-empty", "--no-gpg-sign", "--no-verify"
+        git(root, "commit", *options, "-m", message, "--", *files)
 
 
 def commit_edits(project: Project) -> None:

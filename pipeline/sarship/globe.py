@@ -1,5 +1,7 @@
 """Places as Earth-centred vectors in metres, which know no date line and no pole."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 EQUATOR_M = 6_378_137.0
@@ -42,3 +44,24 @@ def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 def length(vectors: np.ndarray) -> np.ndarray:
     return np.sqrt(dot(vectors, vectors))
+
+
+@dataclass(frozen=True)
+class Plane:
+    """A flat map that touches the Earth at one place, in metres east and north of it."""
+
+    lat: float
+    lon: float
+
+    def xy(self, xyz: np.ndarray) -> np.ndarray:
+        centre, axes = self._frame()
+        return (xyz - centre) @ axes.T
+
+    def lat_lon(self, xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        centre, axes = self._frame()
+        drop_m = dot(xy, xy)[..., None] / (2 * EQUATOR_M)
+        return to_lat_lon(centre + xy @ axes - drop_m * np.cross(*axes))
+
+    def _frame(self) -> tuple[np.ndarray, np.ndarray]:
+        lat, lon = np.array(self.lat), np.array(self.lon)
+        return to_xyz(lat, lon), np.stack([direction(lat, lon, bearing) for bearing in (90, 0)])

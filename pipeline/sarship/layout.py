@@ -9,6 +9,8 @@ from sarship_models.errors import SarshipError
 
 CHIP_FOLDERS = ("opensarship", "fusar", "chips")
 DATA_FOLDERS = (*CHIP_FOLDERS, "scenes", "ais")
+# With this variable set, a stage writes all its messages to standard output.
+PLAIN_OUTPUT = "SARSHIP_PLAIN_OUTPUT"
 FETCHED = "fetched"
 AREA_FILE = "area.geojson"
 # Tables directly under data/. The inbox stores later ones as corrections~2.csv, and so on.
@@ -137,6 +139,16 @@ class Project:
     @property
     def data_quality(self) -> Path:
         return self.reports / "data-quality.html"
+
+    @property
+    def index(self) -> Path:
+        return self.reports / "index.html"
+
+    def audit(self, task: str) -> Path:
+        return self.reports / f"label-audit-{task}.html"
+
+    def set_aside(self, task: str) -> Path:
+        return self.reports / f"set-aside-{task}.csv"
 
     @property
     def scans(self) -> Path:

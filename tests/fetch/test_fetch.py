@@ -30,9 +30,11 @@ from sarship.fetch import scene as fetch_scene
 from sarship.fetch.products import offer_of
 from sarship.fetch.structures import CREDIT
 from sarship.git import git
+from sarship.globe import to_xyz
 from sarship.layout import Project
 from sarship.reports.data_quality import raw_input_concerns
 from sarship.sample.scene import write_scene_and_ais
+from sarship.scenes.scene_map import SceneMap
 from sarship.service import fetching
 from sarship.settings.file import update_params
 from sarship.sources.ingest import ingest
@@ -127,10 +129,10 @@ def test_only_the_area_is_read_and_kept(project, provider, tmp_path, monkeypatch
     km2 = json.loads((folder / "scene.json").read_text())["searched_km2"]
     assert km2 == pytest.approx(0.04 * 110.6 * 0.06 * 111.3, rel=0.05)
     call(project, "stage", "scan")
-    page = next(project.scans.glob("*/scan.html")).read_text()
-    size = np.array(re.search(r'viewBox="0 0 (\S+) (\S+)"', page).groups(), float)
-    marks = np.array(re.findall(r'cx="(\S+)" cy="(\S+)"', page), float)
-    assert len(marks) == len(whole) and ((marks > 0) & (marks < size)).all()
+    table = pd.read_parquet(next(project.scans.glob("*/detections.parquet")))
+    scene_map = SceneMap.read(folder)
+    places = scene_map.plane.xy(to_xyz(table["lat"].to_numpy(), table["lon"].to_numpy()))
+    assert len(places) == len(whole) and scene_map.coverage_at(folder, places).all()
 
 
 def test_a_footprint_that_promised_too_much_gives_an_empty_scene(project, provider, items):

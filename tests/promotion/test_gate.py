@@ -277,3 +277,29 @@ def test_new_weights_from_the_same_recipe_are_judged(promoted):
     status = run_stages(promoted)["sentinel1"]
     assert (status.is_new, status.version) == (True, 2)
     assert "the same chips as the champion" in status.reason
+
+
+@pytest.mark.parametrize("favoured", ["challenger", "champion"])
+def test_labels_corrected_toward_one_model_do_not_decide_alone(promoted, monkeypatch, favoured):
+    """The favoured model is wrong on every held-out tanker, until those are relabelled for it."""
+    chips = read_split(promoted.split("sentinel1")).query("split != 'train'")
+    tankers = chips[chips["task_class"] == "tanker"]
+    tankers[["chip_id"]].assign(label="fishing").to_csv(
+        promoted.data / "corrections.csv", index=False
+    )
+    delivered = dict(zip(chips["chip_id"], chips["task_class"], strict=True))
+
+    def score(self, model, chips, classes):
+        is_favoured = (model.version == 2) == (favoured == "challenger")
+        said = chips["chip_id"].map(delivered)
+        said = said.replace("tanker", "fishing") if is_favoured else said
+        return np.stack([np.eye(len(classes))[pd.Index(classes).get_indexer(said)]] * 2)
+
+    monkeypatch.setattr(GateInputs, "score", score)
+    monkeypatch.setattr("sarship.promotion.gate.measure_limits", lambda *_: [])
+    monkeypatch.setattr("sarship.promotion.gate._against_size_only", lambda *_: None)
+    update_params(promoted.params, {"models": {"sarnet": {"epochs": 1}}})
+    status = run_stages(promoted)["sentinel1"]
+    assert (status.verdict, status.champion) == ("held", 1)
+    only = "with" if favoured == "challenger" else "without"
+    assert f"passes only {only} the corrections to {len(tankers)} held-out chips" in status.reason

@@ -1,9 +1,11 @@
 import shutil
+from datetime import UTC, datetime
 
 import pandas as pd
 import pytest
-from helpers import call, run_data_stages, run_stages, shell, write_chips
+from helpers import call, read_in_browser, run_data_stages, run_stages, shell, write_chips
 
+from sarship.git import git
 from sarship.pipeline.runner import reproduce
 from sarship.promotion.status import read_statuses
 from sarship.service import nightly
@@ -84,6 +86,7 @@ def test_a_workers_entry_is_checked_and_cleaning_keeps_what_a_champion_needs(
 ):
     monkeypatch.setenv("SARSHIP_REMOTE", str(tmp_path / "remote"))
     monkeypatch.setenv("SARSHIP_WORKDIR", str(tmp_path / "worker"))
+    started = datetime.now(UTC)
     champion = TrainingRecord.read(promoted.model("sentinel1", "sarnet"))
     update_params(promoted.params, {"models": {"sarnet": {"epochs": 1}}})
     reproduce(promoted, "split")
@@ -110,12 +113,19 @@ def test_a_workers_entry_is_checked_and_cleaning_keeps_what_a_champion_needs(
 
     # That model loses, raw files are withdrawn, and a third model takes its place.
     assert run_stages(promoted)["sentinel1"].verdict == "refused"
-    nightly.finish(promoted)
+    outcome = nightly.finish(promoted, started)
+    assert outcome.line == "sentinel1 trained, and version 2 refused, so version 1 stays"
+    assert outcome.line in git(promoted.root, "log", "-1", "--format=%s")
+    assert "reports/model-review-sentinel1.html" in git(promoted.root, "log", "-1", "--format=%b")
+    skipped = nightly.finish(promoted, datetime.now(UTC))
+    assert "skipped" in skipped.line and skipped.line in git(promoted.root, "log", "-1")
+    (index,) = read_in_browser(promoted.index)
+    assert index.index(skipped.line) < index.index(outcome.line)
     withdrawn = (promoted.data / "chips/first/0_vv.tif").read_bytes()
     (promoted.data / "chips/first/0_vv.tif").unlink()
     update_params(promoted.params, {"models": {"sarnet": {"epochs": 2}}})
     reproduce(promoted)
-    nightly.finish(promoted)
+    nightly.finish(promoted, started)
 
     def stored():
         folders = (tmp_path / "remote", promoted.root / ".dvc/cache", promoted.root / "mlartifacts")

@@ -164,6 +164,12 @@ def test_night_1_gives_a_first_model_once_a_person_approves(service):
     run = service.night()
     (train,) = airflow.tasks(run, "train")
     assert train["queue"] == "gpu" and "epoch 8/8" in airflow.log(run, train)
+    note = airflow.ask(run)["note"]
+    assert "sentinel1 trained, and version 1 held, so there is no champion" in note
+    assert "(http://127.0.0.1:" in note and "/runs/" in note
+    for name in ("prepare", "ingest", "validate", "decide", "train", "promote", "finish"):
+        lines = airflow.lines(run, airflow.tasks(run, name)[0])
+        assert lines and [line for line in lines if line.get("level") == "error"] == []
     assert not (service.stack.folder / "cpu-worker/project/data").exists()
     assert [event.action for event in service.events()] == ["held"] and len(
         service.told("review")
@@ -192,7 +198,8 @@ def test_night_2_trains_nothing_and_a_new_scene_is_published(service):
     )
     service.take_in()
     assert [path.name for path in (service.project.data / "chips").iterdir()] == ["first"]
-    (table,) = [name for name in service.bucket.list("results/") if name.endswith(".csv")]
+    (table,) = [name for name in service.bucket.list("results/") if name.endswith("detections.csv")]
+    assert "results/index.html" in service.bucket.list("results/")
     published = pd.read_csv(
         io.BytesIO(boto3.client("s3").get_object(Bucket="sarship", Key=table)["Body"].read())
     )
@@ -202,6 +209,7 @@ def test_night_2_trains_nothing_and_a_new_scene_is_published(service):
         "train@sentinel1-sarnet is not trained. Its chips and settings are unchanged."
     ]
     assert len(service.events()) == 2
+    assert "skipped, with nothing new to judge" in service.airflow.ask(run)["note"]
 
 
 def test_night_3_judges_a_challenger_and_the_first_model_can_be_rebuilt(service, tmp_path):

@@ -45,8 +45,7 @@ def match_pass(detections: pd.DataFrame, reports: pd.DataFrame) -> pd.DataFrame:
     epoch = detections["time"].min()
     tracks = Tracks.of(reports, epoch)
     seconds = (detections["time"] - epoch).dt.total_seconds().to_numpy()
-    nearest = tracks.reports.iloc[np.argsort(np.abs(tracks.seconds), kind="stable")]
-    facts = nearest.groupby("mmsi", as_index=False)[list(STATIC)].first()
+    facts = ship_facts(tracks)
     xyz = to_xyz(detections["lat"].to_numpy(), detections["lon"].to_numpy())
 
     neighbours = KDTree(xyz).query_ball_point(xyz, CROWD_M, return_length=True) - 1
@@ -97,6 +96,20 @@ def unmatched(detections: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({"status": "no_coverage"}, detections.index, list(ADDED)).astype(ADDED)
 
 
+def ship_facts(tracks: Tracks) -> pd.DataFrame:
+    """Each track's MMSI, name, type and size, as they were sent nearest to the epoch."""
+    nearest = tracks.reports.iloc[np.argsort(np.abs(tracks.seconds), kind="stable")]
+    return nearest.groupby("mmsi", as_index=False)[list(STATIC)].first()
+
+
+def as_imaged(seen: pd.DataFrame, state: State) -> np.ndarray:
+    """Where a radar shows these ships, if it looks at them as it does at these detections."""
+    lat, lon, heading, incidence, slant_range_m, _ = seen[SEEN].to_numpy(float).T
+    ahead, right = direction(lat, lon, heading), direction(lat, lon, heading + 90)
+    gain_s = shift_per_speed_s(incidence, slant_range_m)
+    return state.xyz + doppler_shift(state.velocity, ahead, right, gain_s)
+
+
 def _candidates(
     xyz: np.ndarray, seconds: np.ndarray, tracks: Tracks
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -116,9 +129,7 @@ def _log_likelihood(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Where the radar should show each pair's ship, and the log density of what it did show."""
     lat, lon, heading, incidence, slant_range_m, seen_length_m = seen.to_numpy(float).T
-    gain_s = shift_per_speed_s(incidence, slant_range_m)
-    ahead, right = direction(lat, lon, heading), direction(lat, lon, heading + 90)
-    expected = state.xyz + doppler_shift(state.velocity, ahead, right, gain_s)
+    gain_s, expected = shift_per_speed_s(incidence, slant_range_m), as_imaged(seen, state)
 
     # The error, in axes along and across the flight direction.
     blind = np.isnan(heading)

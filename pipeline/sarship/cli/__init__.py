@@ -10,6 +10,7 @@ import typer
 
 from sarship.cli import (
     ais,
+    audit,
     chips,
     detector,
     fetch,
@@ -41,6 +42,7 @@ for command in (
     ais.ais,
     ais.match,
     scan.scan,
+    audit.audit,
     study.study,
     project.prepare,
     project.upgrade,

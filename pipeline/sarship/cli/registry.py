@@ -82,7 +82,7 @@ def approve(
     with _registry(writing=True) as registry:
         name = listing.resolve_name(registry, task)
         event = decisions.approve(registry, name, version, reason, force, getpass.getuser())
-        _score_champion(registry, name)
+        _update_project(registry, name)
     print(f"Champion: {name} version {event.version}")
 
 
@@ -100,6 +100,7 @@ def reject(
     with _registry(writing=True) as registry:
         name = listing.resolve_name(registry, task)
         event = decisions.reject(registry, name, version, reason, getpass.getuser())
+        _update_project(registry, name)
     print(f"Rejected: {name} version {event.version}")
 
 
@@ -117,15 +118,17 @@ def rollback(
     with _registry(writing=True) as registry:
         name = listing.resolve_name(registry, task)
         event = decisions.rollback(registry, name, version, reason, getpass.getuser())
-        _score_champion(registry, name)
+        _update_project(registry, name)
     print(f"Champion: {name} version {event.version}, in place of {event.champion_before}")
 
 
-def _score_champion(registry: "Registry", name: str) -> None:
+def _update_project(registry: "Registry", name: str) -> None:
+    from sarship.promotion.listing import refresh_review
     from sarship.promotion.todays_score import update_todays_score
 
     if project := Project.around(Path.cwd()):
         update_todays_score(registry, project, name)
+        refresh_review(registry, project, name)
 
 
 @contextmanager

@@ -1,11 +1,12 @@
 """`sarship stage`: the commands in dvc.yaml. DVC starts them in the project's root."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
 
-from sarship.layout import Project
+from sarship.layout import PLAIN_OUTPUT, Project
 
 if TYPE_CHECKING:
     from sarship.settings.schema import Params
@@ -24,6 +25,8 @@ def _params() -> "Params":
 def before_any_stage() -> None:
     from sarship.project.upgrade import finish_run_of_first_release
 
+    if os.environ.get(PLAIN_OUTPUT):
+        os.dup2(1, 2)
     finish_run_of_first_release(PROJECT)
 
 

@@ -42,6 +42,7 @@ def summary(project: Project, vanished: str = "") -> str:
         if len(dark):
             lines += [f"  {line}" for line in ("Dark ships:", *as_text(dark.head(10)).splitlines())]
     reports = [project.data_quality, *map(project.review, statuses)]
+    reports += [project.index] if scenes else []
     reports += [project.scans / name / "scan.html" for name in scenes]
     return "\n".join([*lines, "", "Reports:", *(f"  {path}" for path in reports)])
 

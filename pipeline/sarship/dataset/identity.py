@@ -88,3 +88,10 @@ def identity_caveat(chips: pd.DataFrame) -> str:
         f"There is no MMSI for {anonymous:,} of the {len(chips):,} test chips. Such chips may show "
         "ships that were trained on, so the score on new ships may be lower."
     )
+
+
+def describe_chips(chips: pd.DataFrame) -> str:
+    """Such as "9 chips, from 5 ships"."""
+    return (
+        f"{len(chips):,} chip{'' if len(chips) == 1 else 's'}, from {describe_ships(chips['ship'])}"
+    )

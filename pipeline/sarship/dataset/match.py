@@ -1,7 +1,8 @@
 """The match stage: each task's chips, with their AIS record, their ship and their class.
 
 A task's table has a row for each kept chip in its scope. `set_aside` is blank, or says why
-the task does not use the chip.
+the task does not use the chip. A chip that a correction names has its class from before that, in
+`delivered_class`.
 """
 
 import json
@@ -29,6 +30,8 @@ log = logging.getLogger(__name__)
 UNKNOWN_LABEL = "unknown label"
 OTHER_RADIOMETRY = "another radiometry"
 OTHER_NOISE = "another thermal noise"
+EXCLUDED = "excluded in corrections.csv"
+OTHER_CLASS = "not a class of this task"
 OVER_THE_CAP = "over the cap"
 SIMULATED = "simulated, beside real chips"
 
@@ -52,7 +55,10 @@ def match(project: Project, params: Params) -> None:
     tables, labelled = {}, pd.Series(False, chips.index)
     for name, task in params.tasks.items():
         corrected = apply_corrections(chips, [c for c in corrections if c.task in ("", name)])
-        tables[name] = table = label_for_task(corrected[kept & in_scope(chips, task)], task)
+        table = label_for_task(corrected[kept & in_scope(chips, task)], task)
+        is_changed = table["corrected"] | (table["set_aside"] == EXCLUDED)
+        delivered = classes_of(chips.loc[table.index[is_changed]], task)
+        tables[name] = table.assign(delivered_class=delivered.reindex(table.index, fill_value=""))
         labelled[table.index[table["set_aside"].isin(["", OVER_THE_CAP])]] = True
     identity = with_copy_groups(chips, labelled, project)[["ship", "ships", "original"]]
     for name, task in params.tasks.items():
@@ -105,10 +111,10 @@ def label_for_task(chips: pd.DataFrame, task: Task) -> pd.DataFrame:
         OTHER_RADIOMETRY: ~fits,
         SIMULATED: chips["simulated"] & has_real,
         OTHER_NOISE: _has_other_noise(chips, counted, task),
-        "excluded in corrections.csv": chips["excluded"],
+        EXCLUDED: chips["excluded"],
         "": classes != "",
         "no label": label == "",
-        "not a class of this task": ignored | chips["corrected"],
+        OTHER_CLASS: ignored | chips["corrected"],
     }
     set_aside = np.select(list(reasons.values()), list(reasons), UNKNOWN_LABEL)
     table = chips.assign(task_class=classes, set_aside=pd.array(set_aside, dtype="str"))

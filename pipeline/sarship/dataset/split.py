@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from sarship.dataset.assignment import SPLITS, audit, hashed_splits, leaking_ships, straddles
 from sarship.dataset.columns import from_stored
-from sarship.dataset.identity import has_mmsi
+from sarship.dataset.identity import describe_chips, has_mmsi
 from sarship.dataset.split_lists import listed_splits, read_list
 from sarship.hashing import draw
 from sarship.layout import Project
@@ -18,6 +18,7 @@ from sarship_models.errors import SarshipError
 
 log = logging.getLogger(__name__)
 MIN_HELD_OUT_CHIPS = 3
+TOO_SMALL = "class too small"
 
 
 class SplitSummary(BaseModel):
@@ -26,6 +27,7 @@ class SplitSummary(BaseModel):
     ships: dict[str, dict[str, int]]  # by class, then split
     has_anonymous: bool = False  # whether scenes, days or images stand in for some of those ships
     too_small_to_train: list[str]
+    left_out: dict[str, str] = {}  # the chips and ships of each of those classes, in words
     too_small_to_judge: list[str]
     leaking_ships: int  # above 0 only with `by: chip`
     skipped: str  # why nothing can be trained, or ""
@@ -38,7 +40,12 @@ class SplitSummary(BaseModel):
 
     def notes(self) -> list[str]:
         def ships(names: list[str], split: str) -> str:
-            return ", ".join(f"{name} ({self.ships[name][split]})" for name in names)
+            return ", ".join(f"{name} ({count(name, split)})" for name in names)
+
+        def count(name: str, split: str) -> str:
+            number = self.ships[name][split]
+            own = f"{number} {'training' if split == 'train' else split} ship{'s' * (number != 1)}"
+            return f"{self.left_out[name]}, with {own}" if name in self.left_out else own
 
         notes = [self.skipped]
         if self.too_small_to_train:
@@ -86,7 +93,7 @@ def split_table(
     ships = used(table).groupby(["task_class", "split"])["ship"].nunique().unstack(fill_value=0)
     ships = ships.reindex(columns=SPLITS, fill_value=0)
     trainable = ships["train"] >= settings.min_train_ships
-    _set_aside(table, table["task_class"].isin(ships.index[~trainable]), "class too small")
+    _set_aside(table, table["task_class"].isin(ships.index[~trainable]), TOO_SMALL)
     table = _balance(table, settings)
     chips = used(table)
     summary = SplitSummary(
@@ -95,6 +102,10 @@ def split_table(
         ships=ships.to_dict("index"),
         has_anonymous=not has_mmsi(matched[matched["set_aside"] == ""]).all(),
         too_small_to_train=list(ships.index[~trainable]),
+        left_out={
+            name: describe_chips(own)
+            for name, own in table[table["set_aside"] == TOO_SMALL].groupby("task_class")
+        },
         too_small_to_judge=list(ships.index[trainable & (ships["test"] < settings.min_test_ships)]),
         leaking_ships=leaking_ships(chips).nunique(),
         skipped=_why_skipped(chips, settings),

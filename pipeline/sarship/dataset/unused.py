@@ -35,7 +35,9 @@ def unused_deliveries(
         remedy = quarantine["remedy"].get(
             first, REMEDIES.get(counts.index[0], stored.at[first, "remedy"])
         )
-        why = ", ".join(f"{reason} ({count:,})" for reason, count in counts.items())
+        why = ", ".join(
+            f"{reason} ({count:,} chip{'s' * (count != 1)})" for reason, count in counts.items()
+        )
         notes.append(
             remedy if NO_CHIPS in counts else f"No task uses {name}: {why}. {remedy}".strip()
         )

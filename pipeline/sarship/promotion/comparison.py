@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import BaseModel
 
+from sarship.dataset.identity import describe_ships
 from sarship.evaluation.bootstrap import RESAMPLES, resampled_confusions
 from sarship.scores import macro, per_class
 
@@ -28,6 +29,7 @@ class PairedPredictions:
 class Difference(BaseModel):
     name: str
     ships: int  # with each scene, day or image that stands in for a ship
+    tested_on: str = ""  # those, in words
     incumbent: float
     challenger: float
     gain: float
@@ -42,6 +44,9 @@ class Difference(BaseModel):
     def in_points(self) -> str:
         gain, low, high = (100 * value for value in (self.gain, self.low, self.high))
         return f"{gain:+.1f} points ({100 * self.level:.3g}% interval {low:+.1f} to {high:+.1f})"
+
+    def on_its_ships(self) -> str:
+        return f"{self.in_points()} on {self.tested_on or f'{self.ships} ships'}"
 
 
 class Comparison(BaseModel):
@@ -118,6 +123,7 @@ def _difference(name: str, ships: np.ndarray, scores: np.ndarray, alpha: float) 
     return Difference(
         name=name,
         ships=len(set(ships)),
+        tested_on=describe_ships(map(str, ships)),
         incumbent=scores[0, 0],
         challenger=scores[0, 1],
         gain=gains[0],

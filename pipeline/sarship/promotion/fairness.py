@@ -5,6 +5,7 @@ import pandas as pd
 
 from sarship.dataset.identity import ship_ids
 from sarship.dataset.labels import classes_of
+from sarship.dataset.match import EXCLUDED, OTHER_CLASS
 from sarship.dataset.split import used
 from sarship.hashing import short_hash
 from sarship.settings.schema import Task
@@ -31,6 +32,21 @@ def means_the_same(chips: pd.DataFrame, earlier: Task) -> pd.Series:
     """The chips that an earlier label map does not put in another class than today's."""
     then = classes_of(chips, earlier)
     return (then == chips["task_class"]) | (then == "")
+
+
+def as_delivered(table: pd.DataFrame) -> tuple[pd.DataFrame, int]:
+    """With the corrections of held-out chips undone, and the number of chips that this changes."""
+    before = table.get("delivered_class", pd.Series("", table.index))
+    is_removed = table["set_aside"].isin([EXCLUDED, OTHER_CLASS])
+    is_changed = (before != "") & table["split"].isin(["validation", "test"])
+    is_changed &= is_removed | ((table["set_aside"] == "") & (before != table["task_class"]))
+    undone = table.assign(
+        task_class=table["task_class"].mask(is_changed, before),
+        set_aside=table["set_aside"].mask(is_changed, ""),
+    )
+    # So that an earlier label map reads them as it reads the class itself.
+    undone.loc[is_changed, "label"] = undone.loc[is_changed, "detailed_label"] = before[is_changed]
+    return undone, int(is_changed.sum())
 
 
 def newest(chips: pd.DataFrame, scenes: int | None) -> pd.DataFrame:

@@ -1,5 +1,7 @@
 """The gate's rules, applied to two models that were loaded afresh from the registry."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -14,7 +16,7 @@ from sarship.promotion.comparison import (
     compare,
     gain_in_macro_f1,
 )
-from sarship.promotion.fairness import newest
+from sarship.promotion.fairness import as_delivered, newest
 from sarship.promotion.inputs import Candidate, GateInputs, shared_classes
 from sarship.promotion.limits import LATENCY, measure_limits
 from sarship.promotion.retraining import (
@@ -72,39 +74,85 @@ def judge(
     evidence.probabilities[name] = inputs.score(challenger, chips, classes)
     if champion:
         evidence.probabilities[CHAMPION] = inputs.score(champion, chips, classes)
-        if loss := _loses_on_validation(inputs, challenger, champion, verdict):
-            verdict.reasons = [loss, *vetoes]
-            return verdict, evidence
+    verdict.left_out = len(inputs.split("test")) - len(chips)
+    incumbent = evidence.probabilities[CHAMPION if champion else MAJORITY]
+    won, reasons = _contest(inputs, challenger, champion, best, verdict, chips, incumbent)
+    doubt = _doubt_of_corrections(inputs, challenger, champion, best, verdict, won)
+    verdict.size_only = gain = _against_size_only(evidence, name) if verdict.comparison else None
+    if gain and gain.veto:
+        # Refusing a retrain for this would keep a champion that has the same fault.
+        gain.veto = verdict.policy != "retrain"
+        said = vetoes if gain.veto else verdict.notes
+        said.append(f"With AIS size it is worse than the size alone: {gain.on_its_ships()}.")
+    verdict.reasons = vetoes + reasons if verdict.comparison else reasons + vetoes
+    if (won or doubt) and not vetoes:
+        verdict.outcome = "held" if gate.mode == "review" or doubt else "promoted"
+        verdict.reasons = [*filter(None, [doubt]), *verdict.reasons]
+    return verdict, evidence
 
+
+def _contest(
+    inputs: GateInputs,
+    challenger: Candidate,
+    champion: Candidate | None,
+    best: Candidate | None,
+    verdict: Verdict,
+    chips: pd.DataFrame,
+    incumbent: np.ndarray,
+) -> tuple[bool, list[str]]:
+    """Whether the challenger does well enough on these test chips, and why. Fills in `verdict`."""
+    if champion and (loss := _loses_on_validation(inputs, challenger, champion, verdict)):
+        return False, [loss]
+    classes = shared_classes(challenger, champion)
     predictions = PairedPredictions(
         classes,
         chips["ship"].to_numpy(),
         sensor_modes(chips).to_numpy(),
         class_numbers(chips, classes),
-        evidence.probabilities[CHAMPION if champion else MAJORITY].argmax(axis=2),
-        evidence.probabilities[name].argmax(axis=2),
+        incumbent.argmax(axis=2),
+        inputs.score(challenger, chips, classes).argmax(axis=2),
     )
-    is_retrain = verdict.policy == "retrain"
-    alpha = VETO_ALPHA if is_retrain else gate.alpha
+    alpha = VETO_ALPHA if verdict.policy == "retrain" else inputs.params.gate.alpha
     verdict.comparison = compare(predictions, inputs.params.split.min_test_ships, alpha)
     verdict.tested_on = describe_ships(chips["ship"])
     verdict.notes += filter(None, [identity_caveat(chips)])
     tested_on = describe_ships(chips["ship"], "unseen")
-    if is_retrain:
+    if verdict.policy == "retrain":
         rivals = [model for model in (champion, best) if model]
-        won, reasons = _judge_retrain(inputs, challenger, rivals, verdict, tested_on)
-    else:
-        won, reasons = read_comparison(verdict.comparison, alpha, champion is None, tested_on)
-    verdict.size_only = gain = _against_size_only(evidence, name)
-    if gain and gain.veto:
-        # Refusing a retrain for this would keep a champion that has the same fault.
-        gain.veto = not is_retrain
-        said = vetoes if gain.veto else verdict.notes
-        said.append(f"With AIS size it is worse than the size alone: {gain.in_points()}.")
-    verdict.reasons = vetoes + reasons
-    if won and not vetoes:
-        verdict.outcome = "held" if gate.mode == "review" else "promoted"
-    return verdict, evidence
+        return _judge_retrain(inputs, challenger, rivals, verdict, tested_on)
+    return read_comparison(verdict.comparison, alpha, champion is None, tested_on)
+
+
+def _doubt_of_corrections(
+    inputs: GateInputs,
+    challenger: Candidate,
+    champion: Candidate | None,
+    best: Candidate | None,
+    verdict: Verdict,
+    won: bool,
+) -> str:
+    """Labels that were corrected toward one model's answers favour that model, so they must not
+    decide alone. Says why a person must, or gives ""."""
+    table, count = as_delivered(inputs.table)
+    if not (champion and count):
+        return ""
+    before, other = replace(inputs, table=table), verdict.model_copy(deep=True)
+    chips = newest(
+        before.fair_chips("test", challenger, champion), inputs.params.gate.newest_scenes
+    )
+    if chips.empty:
+        return ""
+    incumbent = before.score(champion, chips, shared_classes(challenger, champion))
+    won_before, reasons = _contest(before, challenger, champion, best, other, chips, incumbent)
+    corrected = f"{count} held-out chip{'s' * (count != 1)}"
+    if won_before == won:
+        verdict.notes.append(f"The verdict is the same without the corrections to {corrected}.")
+        return ""
+    return (
+        f"It passes only {'with' if won else 'without'} the corrections to {corrected}, which may "
+        f"favour one model, so a person decides. On the labels as delivered: {reasons[-1]} "
+        "What follows is on the corrected labels."
+    )
 
 
 def _choose_policy(
@@ -221,7 +269,7 @@ def _margin(difference: Difference, ships: str) -> str:
 
 
 def _slice_losses(comparison: Comparison) -> list[str]:
-    return [f"It loses on {s.name}: {s.in_points()}." for s in comparison.slices if s.veto]
+    return [f"It loses on {s.name}: {s.on_its_ships()}." for s in comparison.slices if s.veto]
 
 
 def read_comparison(

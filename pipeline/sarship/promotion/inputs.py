@@ -63,8 +63,8 @@ class GateInputs:
         """The chips of classes that both models know, whose ships neither has learnt from."""
         seen = pd.concat([model.seen for model in (challenger, rival) if model])
         fair = unseen(self.table, seen if split == "test" else seen.query("split == 'train'"))
+        fair &= self.table["task_class"].isin(shared_classes(challenger, rival))
         if rival:
-            fair &= self.table["task_class"].isin(shared_classes(challenger, rival))
             fair &= means_the_same(self.table, rival.record.task)
         chips = self.split(split)
         return chips[fair[chips.index]]

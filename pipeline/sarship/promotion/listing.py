@@ -4,13 +4,14 @@ import tempfile
 from pathlib import Path
 
 import pandas as pd
+from markupsafe import Markup
 from mlflow.entities.model_registry import ModelVersion
 
 from sarship.files.atomic import write_text
-from sarship.layout import registered_name
+from sarship.layout import Project, registered_name
 from sarship.promotion.todays_score import todays_score
 from sarship.promotion.verdict import describe_settings
-from sarship.registry.history import VERDICTS, History, version_statuses
+from sarship.registry.history import PROMOTIONS, VERDICTS, History, version_statuses
 from sarship.registry.tracking import CHALLENGER, CHAMPION, Registry
 from sarship_models.errors import SarshipError
 
@@ -23,6 +24,7 @@ LISTED = [
     "aliases",
     "macro_f1",
     "gain",
+    "gain_interval",
     "tested_on",
     "macro_f1_today",
     "tested_on_today",
@@ -71,7 +73,36 @@ def find_version(registry: Registry, name: str, number: int | None) -> ModelVers
 def save_review(registry: Registry, version: ModelVersion, to: Path) -> None:
     with tempfile.TemporaryDirectory(prefix="sarship-") as scratch:
         page = Path(registry.client.download_artifacts(str(version.run_id), REVIEW, scratch))
-        write_text(to, page.read_text("utf-8"))
+        text = page.read_text("utf-8")
+    write_text(to, text.replace("</h1>", f"</h1>{_news(registry, version)}", 1))
+
+
+def refresh_review(registry: Registry, project: Project, name: str) -> None:
+    """After a person's decision, so that the project's page does not tell the old story."""
+    page = project.review(name.removesuffix("-simulated"))
+    if page.is_file():
+        save_review(
+            registry, find_version(registry, name, registry.aliases(name)[CHALLENGER]), page
+        )
+
+
+def _news(registry: Registry, version: ModelVersion) -> str:
+    """A banner with what has happened to a version since its verdict, or ""."""
+    events, number = History(registry, version.name).events(), int(version.version)
+    judged = max(
+        (e.number for e in events if e.version == number and e.action in VERDICTS), default=0
+    )
+    later = [e for e in events[judged:] if e.action in PROMOTIONS or e.version == number]
+    if not later:
+        return ""
+    last, champion = later[-1], registry.aliases(version.name).get(CHAMPION)
+    status = version_statuses(events, champion)[number]
+    done = "restored" if last.action == "rolled back" else last.action
+    return Markup(
+        '<div class="verdict look warning"><strong>The status of version {} is now: {}.</strong>'
+        "<p>Version {} was {} by {} on {:%Y-%m-%d}. {}</p><p>The rest of this page is as it was "
+        "at the verdict.</p></div>"
+    ).format(number, status, last.version, done, last.by, last.time, last.reason)
 
 
 def versions_table(registry: Registry, names: list[str]) -> pd.DataFrame:
@@ -97,6 +128,7 @@ def versions_table(registry: Registry, names: list[str]) -> pd.DataFrame:
                     ),
                     "macro_f1": numbers.get("challenger"),
                     "gain": numbers.get("gain"),
+                    "gain_interval": "{low:.3f} to {high:.3f}".format(**numbers) if numbers else "",
                     "tested_on": verdicts[number].tested_on or count if numbers else "",
                     "time": pd.Timestamp(version.creation_timestamp, unit="ms", tz="UTC"),
                 }

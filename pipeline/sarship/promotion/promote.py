@@ -190,7 +190,7 @@ def _judge(
         "commit": commit,
     }
     client.log_dict(run.info.run_id, facts | verdict.model_dump(mode="json"), "verdict.json")
-    client.log_text(run.info.run_id, model_review(project, result), REVIEW)
+    client.log_text(run.info.run_id, model_review(project, result, events), REVIEW)
     client.log_text(run.info.run_id, card, "card.md")
     client.set_tag(run.info.run_id, "mlflow.note.content", card)
     client.update_model_version(name, str(version), card[:MAX_DESCRIPTION_LETTERS])
@@ -206,7 +206,9 @@ def _judge(
             recipe_hash=record.recipe_hash,
             data_hash=record.data_hash,
             commit=commit,
-            numbers=overall.model_dump(exclude={"name", "judged", "veto"}) if overall else {},
+            numbers=overall.model_dump(exclude={"name", "tested_on", "judged", "veto"})
+            if overall
+            else {},
             tested_on=verdict.tested_on,
             policy=verdict.policy,
             settings=verdict.settings,

@@ -8,14 +8,18 @@ import pandas as pd
 from sarship.dataset.columns import class_numbers, sensor_modes
 from sarship.dataset.corrections import COLUMNS
 from sarship.dataset.identity import describe_ships
-from sarship.dataset.split import SplitSummary
+from sarship.dataset.split import SplitSummary, read_split, used
 from sarship.evaluation.bootstrap import interval, resampled_confusions
 from sarship.evaluation.results import CHAMPION, read_metrics
+from sarship.evaluation.shape_model import score_by_ships
 from sarship.layout import Project
 from sarship.promotion.verdict import GateResult
+from sarship.provenance import provenance
+from sarship.registry.history import Event
 from sarship.reports import charts
 from sarship.reports.page import render, thumbnails
 from sarship.scores import accuracy, calibration_error, confusion, macro, per_class
+from sarship.settings.schema import Model
 from sarship.store.chips import read_chips
 from sarship.tables.text import as_csv
 from sarship.training.record import read_seen
@@ -65,7 +69,8 @@ def model_card(project: Project, result: GateResult) -> str:
     return render("model_card.md", result=result, card=card_facts(project, result))
 
 
-def model_review(project: Project, result: GateResult) -> str:
+def model_review(project: Project, result: GateResult, events: list[Event]) -> str:
+    """`events` is the history before this verdict."""
     evidence, own = result.evidence, result.record.model_name
     chips, classes = evidence.chips, evidence.classes
     actual = class_numbers(chips, classes)
@@ -84,8 +89,17 @@ def model_review(project: Project, result: GateResult) -> str:
         name: (p.max(axis=2).ravel(), (p.argmax(axis=2) == actual).ravel())
         for name, p in rivals.items()
     }
+    validation = read_metrics(project.evaluation(result.record.task_name))[own][
+        "validation_macro_f1"
+    ]
+    has_ensemble = Model.model_validate(result.record.settings).network.has_ensemble
     return render(
         "model_review.html",
+        made=provenance(project, f"the chips with hash {result.record.data_hash}", result.commit),
+        weakest=_weakest_class(chips, classes, matrices[0, 0]),
+        has_ensemble=has_ensemble,
+        history=_history(result, events),
+        more_data=_more_data(project, result, validation),
         result=result,
         simulated=bool(chips["simulated"].any()),
         chips=len(chips),
@@ -98,12 +112,55 @@ def model_review(project: Project, result: GateResult) -> str:
         charts=[
             charts.reliability(certainty),
             charts.learning_curve(records, "loss", "training loss"),
-            charts.learning_curve(records, "validation_macro_f1", "validation macro-F1"),
+            charts.learning_curve(
+                records,
+                "validation_macro_f1",
+                "validation macro-F1",
+                validation if has_ensemble else None,
+            ),
         ],
         mistakes=_mistakes(project, result, actual),
         corrections_header=",".join(COLUMNS),
         card=card_facts(project, result),
     )
+
+
+def _weakest_class(chips: pd.DataFrame, classes: list[str], matrices: np.ndarray) -> str:
+    f1 = per_class(matrices)["f1"]
+    weakest = np.where(matrices[0].sum(axis=1) > 0, f1.mean(axis=0), np.inf).argmin()
+    ships = describe_ships(chips.loc[chips["task_class"] == classes[weakest], "ship"], "test")
+    return (
+        f"Its weakest class is {classes[weakest]}, with an F1 of {f1[0, weakest]:.3f} with AIS "
+        f"size and {f1[1, weakest]:.3f} without, on {ships}."
+    )
+
+
+def _history(result: GateResult, events: list[Event]) -> charts.Chart | None:
+    """The verdicts that were reached on the test ships."""
+    verdict, events = result.verdict, list(events)
+    if verdict.comparison:
+        numbers = verdict.comparison.overall.model_dump(include={"challenger", "incumbent"})
+        this = {"version": result.version, "champion_before": result.champion_version}
+        events.append(Event(action=verdict.outcome, reason="", numbers=numbers, **this))
+    contests = [
+        charts.Contest(
+            *(e.time, e.version, e.action, e.numbers["challenger"]),
+            champion=e.numbers["incumbent"] if e.champion_before else None,
+        )
+        for e in events
+        if e.numbers
+    ]
+    return charts.contests(contests) if contests else None
+
+
+def _more_data(project: Project, result: GateResult, whole: float) -> charts.Chart:
+    folder = project.split(result.record.task_name)
+    chips, summary = used(read_split(folder)), SplitSummary.read(folder)
+    scores = score_by_ships(project.store, chips, result.record.task, summary.classes)
+    seen = read_seen(project.model(result.record.task_name, result.record.model_name))
+    ships = seen.loc[seen["split"] == "train", "ship"].nunique()
+    noun = "ships, or scenes" if summary.has_anonymous else "ships"
+    return charts.score_by_ships(scores, ships, whole, noun)
 
 
 def _scores(matrices: np.ndarray) -> dict[str, tuple[float, float, float]]:
@@ -146,6 +203,10 @@ def _mistakes(project: Project, result: GateResult, actual: np.ndarray) -> list[
     for row, chip in zip(wrong.to_dict("records"), read_chips(project.store, wrong), strict=True):
         line = pd.DataFrame([(row["chip_id"], "", row["predicted"], result.record.task_name)])
         mistakes.append(
-            row | {"pictures": thumbnails(chip), "line": as_csv(line, header=False).strip()}
+            row
+            | {
+                "pictures": thumbnails(chip, row["polarisations"]),
+                "line": as_csv(line, header=False).strip(),
+            }
         )
     return mistakes

@@ -31,6 +31,7 @@ class Verdict(BaseModel):
     policy: Literal["first model", "clear win", "retrain"] = "clear win"
     settings: dict[str, Any] = {}  # the gate's, as they were
     tested_on: str = ""
+    left_out: int = 0  # test chips that a fair comparison could not use
     may_pass: bool = False  # a refusal's cause may be gone at the next run, with nothing changed
     # A retrain's gains over the champion and the best champion so far, by their versions.
     retrain_gains: dict[int, Difference] = {}

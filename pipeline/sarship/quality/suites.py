@@ -17,7 +17,7 @@ from sarship.quality.data_docs import write_data_docs
 
 
 def run_suites(
-    tables: dict[str, pd.DataFrame], promised: dict[str, pd.Series], docs: Path
+    tables: dict[str, pd.DataFrame], promised: dict[str, pd.Series], docs: Path, made: str
 ) -> tuple[dict[str, list[int]], list[str]]:
     """The rows that fail each check, by its reason, and the promised columns that are blank.
 
@@ -44,7 +44,7 @@ def run_suites(
             context, "ais", tables["ais"], [_expectation(c) for c in CHECKS if c.table == "ais"]
         ),
     }
-    write_data_docs(suites, docs, bool(tables["chips"]["simulated"].any()))
+    write_data_docs(suites, tables, promised, docs, made)
     failed_rows, blank = {}, []
     for result in [*suites["chips"], *suites["ais"]]:
         config = result.expectation_config

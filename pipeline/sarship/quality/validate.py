@@ -6,6 +6,7 @@ import re
 import pandas as pd
 
 from sarship.layout import Project
+from sarship.provenance import provenance
 from sarship.quality.checks import CHECKS, measured, measured_chips
 from sarship.quality.suites import run_suites
 from sarship.quality.verdict import QUARANTINE_COLUMNS, QualityVerdict, RowCounts, describe_faults
@@ -25,7 +26,9 @@ def validate(project: Project, settings: Quality) -> QualityVerdict:
     tables = {"chips": measured_chips(readable, store.ais), "ais": measured(store.ais, "ais")}
     promised = _promised_columns(readable, store.ais)
     values = {name: column for name, (column, _) in promised.items()}
-    failed_rows, blank = run_suites(tables, values, project.reports / "data-docs")
+    failed_rows, blank = run_suites(
+        tables, values, project.reports / "data-docs", provenance(project)
+    )
     quarantine = _quarantine(chips, tables, failed_rows)
 
     stops = [promised[name][1] for name in blank]

@@ -8,20 +8,23 @@ from sarship.ais.stage import project_partitions
 from sarship.ais.statistics import read_statistics
 from sarship.dataset import findings
 from sarship.dataset.assignment import SPLITS
-from sarship.dataset.identity import describe_ships, has_mmsi
+from sarship.dataset.identity import describe_chips, describe_ships, has_mmsi
 from sarship.dataset.match import read_notes
 from sarship.dataset.split import SplitSummary, read_split, used
 from sarship.evaluation.drift import measure_drift
 from sarship.files.atomic import write_text
 from sarship.layout import Project
+from sarship.provenance import provenance
 from sarship.quality.verdict import QualityVerdict, read_quarantine
 from sarship.reports.page import render, thumbnails
 from sarship.scenes.facts import SceneFacts
 from sarship.scenes.fetched import fetched_concerns
 from sarship.store.chips import Store, read_chips
+from sarship.tables.writing import write_table
 
 EXAMPLES_PER_REASON = 4
 MAX_LISTED = 12
+SET_ASIDE_COLUMNS = ["chip_id", "reason", "label", "detailed_label", "mmsi", "name", "file"]
 
 
 def write_data_quality(
@@ -41,6 +44,7 @@ def write_data_quality(
         tasks=tasks,
         simulated=bool(store.chips["simulated"].any()),
         max_listed=MAX_LISTED,
+        made=provenance(project),
     )
     write_text(project.data_quality, page)
 
@@ -65,8 +69,10 @@ def _reasons(store: Store, quarantine: pd.DataFrame) -> list[dict[str, Any]]:
     for (table, reason), rows in quarantine.groupby(["table", "reason"]):
         examples = []
         for row in rows.head(EXAMPLES_PER_REASON).itertuples():
-            found = read_chips(store.folder, chips[chips.index == row.chip_id])
-            pictures = [picture for chip in found for picture in thumbnails(chip)]
+            found = chips[chips.index == row.chip_id]
+            pictures = list(
+                map(thumbnails, read_chips(store.folder, found), found["polarisations"])
+            )
             examples.append({"remedy": row.remedy, "pictures": pictures})
         fault = rows["fault"].iloc[0]
         reasons.append(
@@ -84,6 +90,9 @@ def _reasons(store: Store, quarantine: pd.DataFrame) -> list[dict[str, Any]]:
 def _task(project: Project, name: str, seen: pd.DataFrame | None) -> dict[str, Any]:
     table, summary = read_split(project.split(name)), SplitSummary.read(project.split(name))
     chips = used(table)
+    set_aside = table.drop(chips.index).rename(columns={"set_aside": "reason"})
+    set_aside = set_aside.sort_values(["reason", "chip_id"])
+    write_table(set_aside[SET_ASIDE_COLUMNS], project.set_aside(name))
     new = chips[:0]
     if seen is not None:
         # The champion's record holds no test chips, so old ones would pass for new.
@@ -112,7 +121,9 @@ def _task(project: Project, name: str, seen: pd.DataFrame | None) -> dict[str, A
         "concerns": concerns,
         "rows_in": len(table),
         "used": len(chips),
-        "set_aside": table.loc[table["set_aside"] != "", "set_aside"].value_counts().to_dict(),
+        "set_aside": {why: describe_chips(own) for why, own in set_aside.groupby("reason")},
+        "set_aside_file": project.set_aside(name).name,
+        "set_aside_chips": set_aside.groupby("reason").head(MAX_LISTED).to_dict("records"),
         "by_split": by_split.to_dict("index"),
         "by_origin": pd.crosstab(chips["task_class"], origin),
         "ships": pd.crosstab(named["task_class"], named["split"], named["ship"], aggfunc="nunique")

@@ -31,6 +31,7 @@ class Found:
     ships: pd.DataFrame  # `SHIP_COLUMNS`, `shore_distance_m` and `chip`
     overview: np.ndarray  # the first band's amplitude; 0 is no data
     masked: np.ndarray  # the overview's land, and any sea that was not searched
+    overview_px: int  # the scene's pixels to one of the overview's
 
 
 def detect(scene: Scene, settings: Scan) -> Found:
@@ -87,7 +88,7 @@ def detect(scene: Scene, settings: Scan) -> Found:
     rows, cols = (n // factor // step for n in scene.shape)
     masked = ~searched | (shore_m < 0)
     masked = masked.repeat(cfar.BLOCK // step, 0).repeat(cfar.BLOCK // step, 1)
-    return Found(table, np.concatenate(overview)[:rows, :cols], masked[:rows, :cols])
+    return Found(table, np.concatenate(overview)[:rows, :cols], masked[:rows, :cols], factor * step)
 
 
 def searched_at(shore_m: np.ndarray, buffer_m: float, is_learned: bool) -> np.ndarray:

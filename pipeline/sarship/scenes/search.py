@@ -2,7 +2,8 @@
 
 detections.parquet    a row for each detection
 chips, ais, pixels.bin   their chips, as a shard of the store
-overview.jpg          the scene, with land and shore tinted
+overview.jpg          the scene, north up, with land and shore tinted
+coverage.png, map.json   what was imaged, where the pictures lie, and the shoreline
 scene.json            what the scene is, or why it could not be read
 """
 
@@ -13,14 +14,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from PIL import Image
 
 from sarship.globe import bearing_deg
 from sarship.limits import MAX_SCENE_PIXEL_M, MIN_SCENE_PIXEL_M
-from sarship.scenes.detector import Found, detect
+from sarship.scenes.detector import detect
 from sarship.scenes.facts import SceneFacts
 from sarship.scenes.flags import ghosts
 from sarship.scenes.land import INLAND_M, ON_LAND_M
+from sarship.scenes.overview import write_overview
 from sarship.scenes.scene import Scene
 from sarship.sentinel1 import SENTINEL1_NAME
 from sarship.settings.schema import Scan
@@ -31,8 +32,6 @@ from sarship_models.errors import SarshipError
 log = logging.getLogger(__name__)
 MAX_MEASURING_PIXEL_M = 50
 SCENE_YEARS = range(1970, 2200)
-LAND_TINT = np.array([0.75, 0.68, 0.5])
-NO_DATA_COLOUR = (233, 237, 241)
 OUTLINE_PX = 4
 InArea = Callable[[np.ndarray, np.ndarray], np.ndarray]  # of latitudes and longitudes
 
@@ -54,7 +53,7 @@ def search(scene: Scene, settings: Scan, folder: Path, area: InArea | None = Non
         inside = area(table["lat"].to_numpy(), table["lon"].to_numpy())
         table = table[inside].reset_index(drop=True)
         overview = found.overview * _in_area(scene, found.overview.shape, area)
-        found = Found(found.ships[inside], overview, found.masked)
+        found = replace(found, ships=found.ships[inside], overview=overview)
     polarisations = "+".join(band.polarisation for band in scene.bands)
     record = Record(
         "", scene.where, "scenes", scene.sensor, scene.name, polarisations=polarisations
@@ -72,7 +71,7 @@ def search(scene: Scene, settings: Scan, folder: Path, area: InArea | None = Non
     )
     write_shard(records, folder, in_db=bool(area))
     table.to_parquet(folder / "detections.parquet", index=False)
-    _overview(found).save(folder / "overview.jpg")
+    write_overview(scene, found, folder, has_shore=settings.shore_buffer_m is not None)
     sea_share = ((found.overview > 0) & ~found.masked).mean()
     notes = {
         "It has no open sea: all of it is land, shore or no-data.": not sea_share,
@@ -149,14 +148,3 @@ def _axis_deg(scene: Scene, ships: pd.DataFrame, lat: np.ndarray, lon: np.ndarra
     )
     along = scene.xyz(*(place + axis * max(scene.pixel_m) / scene.pixel_m).T) - scene.xyz(*place.T)
     return bearing_deg(lat, lon, along).round() % 180
-
-
-def _overview(found: Found) -> Image.Image:
-    measured = found.overview > 0
-    db = 20 * np.log10(np.where(measured, found.overview, 1))
-    sea = db[measured & ~found.masked]
-    middle = np.median(sea) if sea.size else db.max() - 10
-    colours = np.clip(80 + 11 * (db - middle), 0, 255)[..., None].repeat(3, axis=2)
-    colours[found.masked] = (90 + 0.6 * colours[found.masked]) * LAND_TINT
-    colours[~measured] = NO_DATA_COLOUR
-    return Image.fromarray(colours.astype(np.uint8))

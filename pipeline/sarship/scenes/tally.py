@@ -4,9 +4,16 @@ import pandas as pd
 
 
 def tally(table: pd.DataFrame) -> str:
+    parts = ", ".join(f"{count} {name}" for name, count in count_findings(table).items() if count)
+    return f"{len(table)} detection{'' if len(table) == 1 else 's'}" + (
+        f": {parts}" if parts else ""
+    )
+
+
+def count_findings(table: pd.DataFrame) -> dict[str, int]:
     total, table = len(table), table[~table["duplicate"]]
     unflagged = table[~table[["ghost", "fixed", "on_land"]].any(axis=1)]["status"]
-    counts = {
+    return {
         "matched to AIS": (unflagged == "matched").sum(),
         "dark": table["dark_ship"].sum(),
         "ambiguous": (unflagged == "ambiguous").sum(),
@@ -16,5 +23,3 @@ def tally(table: pd.DataFrame) -> str:
         "on mapped land": (table["on_land"] & ~table["fixed"] & ~table["ghost"]).sum(),
         "counted in another scene": total - len(table),
     }
-    parts = ", ".join(f"{count} {name}" for name, count in counts.items() if count)
-    return f"{total} detections" + (f": {parts}" if parts else "")

@@ -36,5 +36,6 @@ def answer(project: Project, name: str, version: int, approved: bool, by: str) -
             update_todays_score(registry, project, name)
         else:
             decisions.reject(registry, name, version, "In Airflow.", by)
+        listing.refresh_review(registry, project, name)
     notify_of_promotions(project)
     return f"{name} version {version} is {'the champion' if approved else 'rejected'}."

@@ -4,7 +4,7 @@ import logging
 import shutil
 import tempfile
 import zipfile
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,11 +14,12 @@ from ruamel.yaml import YAML
 from sarship.dataset.split import SplitSummary
 from sarship.files.atomic import remove, replacing
 from sarship.files.cache import fill
-from sarship.git import commit, snapshot
+from sarship.git import snapshot
 from sarship.hashing import files_hash
 from sarship.layout import Project, registered_name
 from sarship.pipeline.runner import dvc_repo, reproduce
 from sarship.service.cleanup import clean_up
+from sarship.service.outcome import Outcome, outcome_of_run, record_outcome
 from sarship.service.remote import Remote, back_up, push
 from sarship.service.schedule import reason_to_train
 from sarship.service.scoring import publish_scans
@@ -115,14 +116,15 @@ def collect(project: Project, entries: dict[str, Any]) -> None:
             snapshot(project, name, TrainingRecord.read(folder).fingerprint)
 
 
-def finish(project: Project) -> None:
+def finish(project: Project, started: datetime) -> Outcome:
     notify_of_promotions(project)
-    commit(project, f"Record the nightly run of {datetime.now(UTC):%Y-%m-%d}", "dvc.lock", "splits")
+    record_outcome(project, outcome := outcome_of_run(project, started), "dvc.lock", "splits")
     back_up(project)
     publish_scans(project)
     if (days := read_params(project.params).nightly.keep_days) is not None:
         for removal in clean_up(project, days):
             removal.carry_out()
+    return outcome
 
 
 def _plans(project: Project, params: Params) -> dict[str, Plan]:

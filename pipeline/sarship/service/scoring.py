@@ -1,9 +1,11 @@
 """Scans new scenes with the champion between nightly runs, and publishes to `SARSHIP_RESULTS`."""
 
 from sarship.ais.discovery import ais_files_in
+from sarship.files.atomic import write_text
 from sarship.files.storage import Storage, address_in
 from sarship.hashing import files_hash, short_hash
 from sarship.layout import Project
+from sarship.reports.index import index_page
 
 
 def score_new_scenes(project: Project) -> None:
@@ -27,3 +29,6 @@ def publish_scans(project: Project) -> None:
         if not mark.is_file() or mark.read_text() != content:
             results.put(file, name)
             mark.write_text(content)
+    if any(project.scans.glob("*/")):
+        write_text(page := marks / "index.html", index_page(project, "", []))
+        results.put(page, page.name)

@@ -1,6 +1,7 @@
 """The one strict schema of params.yaml. docs/params.md is checked against it."""
 
 import re
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -13,6 +14,7 @@ from pydantic import (
 )
 
 from sarship_models.chip import Radiometry
+from sarship_models.errors import SarshipError
 from sarship_models.networks.options import NetworkOptions
 from sarship_models.preprocessing import Framing, Values
 
@@ -318,3 +320,17 @@ class Params(Section):
     compute: Compute = Compute()
     gate: Gate = Gate()
     nightly: Nightly = Nightly()
+
+    def task_names(self, wanted: Sequence[str]) -> list[str]:
+        """These tasks, or all if none is named."""
+        return _among(wanted, list(self.tasks), "task")
+
+    def model_names(self, wanted: Sequence[str]) -> list[str]:
+        return _among(wanted, list(self.models), "model")
+
+
+def _among(wanted: Sequence[str], names: list[str], kind: str) -> list[str]:
+    if unknown := [name for name in wanted if name not in names]:
+        known = ", ".join(names) or "none"
+        raise SarshipError(f"params.yaml has no {kind} {unknown[0]!r}. It has {known}.")
+    return [name for name in names if name in wanted or not wanted]

@@ -16,6 +16,7 @@ from sarship.files.cache import link
 from sarship.git import commit
 from sarship.layout import Project, registered_name
 from sarship.pipeline import preparation, runner
+from sarship.provenance import provenance
 from sarship.registry.studies import log_tables, log_trial
 from sarship.registry.tracking import connect
 from sarship.settings.file import read_params
@@ -95,7 +96,7 @@ def conduct(
             settings = trial.params.model_dump(mode="json", include={"tasks", "split", "models"})
             log_trial(registry, experiment, title, trial.key, settings, scores)
         folder, caveats = project.study(name), _caveats(project, work, simulated)
-        table = write_tables(folder, name, outcomes, caveats, simulated)
+        table = write_tables(folder, name, outcomes, caveats, simulated, provenance(project))
         log_tables(registry, experiment, folder)
     commit(project, f"Record the results of the study {name}", project.study_results.name)
     return table, failures

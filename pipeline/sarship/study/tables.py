@@ -42,7 +42,7 @@ class Outcome:
 
 
 def write_tables(
-    folder: Path, name: str, outcomes: list[Outcome], caveats: list[str], simulated: bool
+    folder: Path, name: str, outcomes: list[Outcome], caveats: list[str], simulated: bool, made: str
 ) -> pd.DataFrame:
     """Gives the table as people read it."""
     runs = [o.labels | {"seed": seed} | s for o in outcomes for seed, s in o.scores.items()]
@@ -55,6 +55,7 @@ def write_tables(
     page = render(
         "study.html",
         name=name,
+        made=made,
         simulated=simulated,
         caveats=caveats,
         columns=list(shown.columns[1:]),

@@ -41,12 +41,14 @@ def fit_ensemble(
     is_train = (chips["split"] == "train").to_numpy()
     train, held_out = chips[is_train], chips[~is_train]
     rows, measures = _with_lone_polarisations(images[is_train], settings)
-    ensemble = _members(train.iloc[rows], measures, classes, settings, trees=200)
+    ensemble = fit_members(
+        train.iloc[rows], measures, classes, settings.balanced, settings.seed, 200
+    )
     ensemble = replace(ensemble, log_length=_length(train.iloc[rows], ensemble.scale(measures)))
     labels, sizes = class_numbers(held_out, classes), sizes_m(held_out)
     inputs, known = (measure(images[~is_train]), network, sizes), has_size(sizes)
-    votes = ensemble.votes(*inputs)
-    by_image = _weights(votes[..., :3], labels, EACH_IMAGE_VOTE, IMAGE_VOTE_SPREAD)
+    votes = validation_votes = ensemble.votes(*inputs)
+    by_image = fit_weights(votes[..., :3], labels, EACH_IMAGE_VOTE, IMAGE_VOTE_SPREAD)
     image, size = 1.0, 0.0
     if known_size_shares(train).min() < MIN_VISIBLE_SIZE_SHARE:
         ensemble = replace(ensemble, size_classifier=None)
@@ -56,26 +58,31 @@ def fit_ensemble(
             cases += _out_of_fold(train, measures[: len(train)], classes, settings)
         votes, labels = map(np.concatenate, zip(*cases, strict=True))
         both = np.dstack([votes[..., :3] @ by_image, votes[..., 3]])
-        image, size = _weights(both, labels, IMAGE_OR_SIZE, IMAGE_OR_SIZE_SPREAD)
+        image, size = fit_weights(both, labels, IMAGE_OR_SIZE, IMAGE_OR_SIZE_SPREAD)
     stacking_weights = StackingWeights(np.append(image * by_image, size), np.append(by_image, 0))
     ensemble = replace(ensemble, stacking_weights=stacking_weights)
-    return ensemble, ensemble.logits(*inputs)
+    return ensemble, ensemble.logits(validation_votes)
 
 
-def _members(
-    chips: pd.DataFrame, measures: np.ndarray, classes: list[str], settings: Model, trees: int
+def fit_members(
+    chips: pd.DataFrame,
+    measures: np.ndarray,
+    classes: list[str],
+    balanced: bool,
+    seed: int,
+    trees: int,
 ) -> Ensemble:
     columns = pd.DataFrame(measures, dtype=float)
     # What no training chip shows, or all show alike, gets no say.
     spread = columns.std(ddof=0).where(lambda each: each > 1e-6, np.inf)
     scale = Scale(columns.mean().fillna(0).to_numpy(), spread.to_numpy())
     scaled, labels = scale(measures), class_numbers(chips, classes)
-    weights = (chips["weight"] * chips["sampling_weight"]).to_numpy() if settings.balanced else None
+    weights = (chips["weight"] * chips["sampling_weight"]).to_numpy() if balanced else None
 
     linear = LogisticRegression(alpha=L2_PENALTY, max_iter=1000).fit(scaled, labels, weights)
     # With two classes, scikit-learn gives the second's logit alone.
     first = len(classes) - len(linear.intercept_)
-    forest = ExtraTreesClassifier(trees, random_state=settings.seed, **TREES)
+    forest = ExtraTreesClassifier(trees, random_state=seed, **TREES)
     return Ensemble(
         scale,
         Linear(np.pad(linear.coef_, ((first, 0), (0, 0))), np.pad(linear.intercept_, (first, 0))),
@@ -101,7 +108,9 @@ def _out_of_fold(
     for fold in range(FOLDS):
         others, asked = folds != fold, (folds == fold) & has_size(sizes)
         if asked.any() and len(set(labels[others])) == len(classes):
-            members = _members(train[others], measures[others], classes, settings, trees=50)
+            members = fit_members(
+                train[others], measures[others], classes, settings.balanced, settings.seed, 50
+            )
             votes = members.votes(
                 measures[asked], np.zeros((asked.sum(), len(classes))), sizes[asked]
             )
@@ -126,7 +135,7 @@ def _with_lone_polarisations(images: np.ndarray, settings: Model) -> tuple[np.nd
     return np.concatenate(rows), np.concatenate(measures)
 
 
-def _weights(votes: np.ndarray, labels: np.ndarray, usual: float, spread: float) -> np.ndarray:
+def fit_weights(votes: np.ndarray, labels: np.ndarray, usual: float, spread: float) -> np.ndarray:
     def nll(weights: np.ndarray) -> float:
         logs = log_softmax(votes @ weights, axis=1)[np.arange(len(labels)), labels]
         return float(np.square((weights - usual) / spread).sum() / 2 - logs.sum())

@@ -1,0 +1,1 @@
+"""Finds chips whose labels may be wrong, for a person to review."""
