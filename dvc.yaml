@@ -126,8 +126,10 @@ stages:
       - models
     outs:
       - outputs/evaluation/${item.task}/predictions.parquet
-    metrics:
       - outputs/evaluation/${item.task}/metrics.json
+    # Validation only, here and in the plots, since experiments are ranked by these.
+    metrics:
+      - outputs/evaluation/${item.task}/validation.json
     plots:
       - outputs/evaluation/${item.task}/confusion:
           template: confusion

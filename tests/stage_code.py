@@ -31,7 +31,7 @@ BY_NAME = {
     ],
 }
 READS = {
-    "sarship.reports.page": "templates/*",
+    "sarship.reports.page": "[st]*/*.*",
     "sarship.quality.data_docs": "data_docs.html",
     "sarship.detection.detector": "*.safetensors",
 }

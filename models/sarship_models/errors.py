@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from safetensors import SafetensorError
 
@@ -13,6 +14,14 @@ class SarshipError(Exception):
 
 class Unavailable(SarshipError):
     """A service or the disk failed. Trying again later may work."""
+
+
+class PartlyRead(SarshipError):
+    """Some files are damaged. `result` is what the others gave."""
+
+    def __init__(self, message: str, result: Any = None) -> None:
+        super().__init__(message)
+        self.result = result
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """`model.json`: everything about a stored model but its weights. Reading it needs no torch."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -10,7 +11,7 @@ from safetensors import safe_open
 
 from sarship_models.chip import RADIOMETRIES, Chip, has_data
 from sarship_models.errors import SarshipError, check_format, reading_model
-from sarship_models.networks.options import NetworkOptions
+from sarship_models.networks.options import NetworkOptions, OwnOptions
 from sarship_models.noise import ThermalNoise
 from sarship_models.preprocessing import POLARISATIONS, Preprocessing
 
@@ -18,6 +19,7 @@ FORMAT = 1
 FILE = "model.json"
 WEIGHTS = "weights.safetensors"
 TEXT_ENCODER = "text_encoder"
+TRUST = "SARSHIP_TRUST_CODE"
 MAX_CHIP_M = 50_000
 
 
@@ -53,6 +55,14 @@ class Manifest(BaseModel):
         read = tuple(name for name in own if not is_unlearnt[POLARISATIONS.index(name)].all())
         shape = replace(self.preprocessing, polarisations=read or own)
         return self.model_copy(update={"preprocessing": shape})
+
+    def refuse_untrusted_code(self, folder: Path) -> None:
+        """For a model that comes from outside the project."""
+        if isinstance(self.network, OwnOptions) and not os.environ.get(TRUST):
+            raise SarshipError(
+                f"{folder} holds the Python code of its network, which would run on this machine. "
+                f"If you trust its maker, set {TRUST}=1."
+            )
 
     def refusal(self, chip: Chip) -> str | None:
         """Why the model cannot classify this chip, if it cannot."""

@@ -40,7 +40,7 @@ class Preprocessing:
             channel, band = POLARISATIONS.index(name), getattr(chip, name)
             if band is not None and (valid := has_data(band, chip.radiometry)).any():
                 pixels = np.where(valid, band, np.nan).astype(np.float32)
-                pixels = _resample(pixels, self._shape(band.shape, chip.pixel_m))
+                pixels = resample(pixels, self._shape(band.shape, chip.pixel_m))
                 out[channel] = self._scale(_set_in_sea(pixels, self.size_px))
         return out
 
@@ -60,7 +60,7 @@ class Preprocessing:
         return np.sqrt(np.maximum(pixels, 0)) if self.radiometry == "calibrated" else pixels
 
 
-def _resample(pixels: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+def resample(pixels: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     if pixels.shape == shape:
         return pixels
     if (gaps := np.isnan(pixels)).any():
@@ -78,7 +78,7 @@ def _set_in_sea(pixels: np.ndarray, size: int) -> np.ndarray:
     square[_centred(square, rows, cols)] = pixels[_centred(pixels, rows, cols)]
     gaps = np.isnan(square)
     if gaps.any():
-        sea = _sea_values(pixels)
+        sea = sea_values(pixels)
         # Seeded by the chip alone, so that it is padded alike in any batch and any units.
         seed = zlib.crc32(f"{pixels.shape}{np.nanargmax(pixels)}".encode())
         top, left = seed % SEA_FIELD_PX, seed // SEA_FIELD_PX % SEA_FIELD_PX
@@ -92,7 +92,7 @@ def _centred(array: np.ndarray, rows: int, cols: int) -> tuple[slice, slice]:
     return slice(top, top + rows), slice(left, left + cols)
 
 
-def _sea_values(pixels: np.ndarray) -> np.ndarray:
+def sea_values(pixels: np.ndarray) -> np.ndarray:
     """The chip's corners, sorted: the hull and its cross of sidelobes lie elsewhere."""
     corners = pixels[_ends(pixels.shape[0])][:, _ends(pixels.shape[1])]
     corners = corners if np.isfinite(corners).any() else pixels

@@ -26,7 +26,7 @@ def measure(images: np.ndarray) -> np.ndarray:
 
 def _measure(images: np.ndarray) -> np.ndarray:
     count, _, side, _ = images.shape
-    sea, regions = _regions(side)
+    sea, weights = regions(side)
     missing = np.isnan(images[:, :, 0, 0])
     pixels = np.where(missing[..., None], 0, images.reshape(count, 2, -1)).astype(np.float32)
     level, top = pixels[..., sea].mean(axis=2), pixels.max(axis=2)
@@ -34,7 +34,7 @@ def _measure(images: np.ndarray) -> np.ndarray:
     bands = (pixels - level[..., None]) / contrast[..., None]
     both = np.where(missing.any(axis=1)[:, None], bands.sum(axis=1), bands.min(axis=1))
     flat = np.concatenate([bands, both[:, None]], axis=1).reshape(3 * count, -1)
-    rows = np.hstack([flat @ regions, _speckle(flat, sea, side), _hulls(flat, side)])
+    rows = np.hstack([flat @ weights, _speckle(flat, sea, side), _hulls(flat, side)])
     rows = rows.reshape(count, 3, -1)
     own = np.dstack([level, np.log(contrast), rows[:, :2]])
     own[missing] = np.nan
@@ -57,8 +57,8 @@ def _hulls(flat: np.ndarray, side: int) -> np.ndarray:
 
     These are scikit-image's region properties, computed for a whole batch at once.
     """
-    down, across = _distances(side)
-    smooth = _blur(side) @ flat.reshape(-1, side, side) @ _blur(side).T
+    down, across = distances(side)
+    smooth = blur(side) @ flat.reshape(-1, side, side) @ blur(side).T
     bright = (smooth[:, None] > np.array(LEVELS, "f4")[:, None, None]).reshape(-1, side, side)
     # One tall picture, with a dark row between its parts, is the quickest to label.
     count, tall = len(bright), np.pad(bright, ((0, 0), (0, 1), (0, 0))).reshape(-1, side)
@@ -67,10 +67,10 @@ def _hulls(flat: np.ndarray, side: int) -> np.ndarray:
     blob = labels.ravel()[where]
     owner = np.full(blobs + 1, count)
     owner[blob] = part
-    nearness = np.bincount(blob, _nearness(side)[pixel], blobs + 1)
+    central_area = np.bincount(blob, nearness(side)[pixel], blobs + 1)
     most = np.zeros(count + 1)
-    np.maximum.at(most, owner, nearness)
-    central = (nearness == most[owner])[blob]
+    np.maximum.at(most, owner, central_area)
+    central = (central_area == most[owner])[blob]
     part, y, x = part[central], down[pixel[central]], across[pixel[central]]
     area = np.bincount(part, minlength=count)
     my, mx, yy, xx, xy = (
@@ -84,24 +84,24 @@ def _hulls(flat: np.ndarray, side: int) -> np.ndarray:
 
 
 @cache
-def _nearness(side: int) -> np.ndarray:
-    return np.exp(-np.square(_distances(side)).sum(axis=0) / (2 * NEAR**2))
+def nearness(side: int) -> np.ndarray:
+    return np.exp(-np.square(distances(side)).sum(axis=0) / (2 * NEAR**2))
 
 
 @cache
-def _distances(side: int) -> np.ndarray:
+def distances(side: int) -> np.ndarray:
     return (np.indices((side, side)).reshape(2, -1) - (side - 1) / 2) * 64 / side
 
 
 @cache
-def _blur(side: int) -> np.ndarray:
+def blur(side: int) -> np.ndarray:
     return ndimage.gaussian_filter1d(np.eye(side, dtype=np.float32), 0.8 * side / 64, axis=0)
 
 
 @cache
-def _regions(side: int) -> tuple[np.ndarray, np.ndarray]:
+def regions(side: int) -> tuple[np.ndarray, np.ndarray]:
     """Where the sea is, and weights that average rings, and arms along azimuth and range."""
-    down, across = np.abs(_distances(side))
+    down, across = np.abs(distances(side))
     radius = np.hypot(down, across)
     masks = [(near <= radius) & (radius < far) for near, far in pairwise(RINGS)]
     for along, beside in ((down, across), (across, down)):

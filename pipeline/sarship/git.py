@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from sarship.layout import AREA_FILE, Project
+from sarship.layout import AREA_FILE, PLUGINS, Project
 from sarship_models.errors import SarshipError
 
 log = logging.getLogger(__name__)
@@ -19,6 +19,7 @@ PINNED = (
     "dvc.lock",
     "data.dvc",
     "splits",
+    PLUGINS,
     ".dvc/config",
     ".dvcignore",
     ".gitignore",
@@ -47,7 +48,14 @@ def snapshot(project: Project, name: str, fingerprint: str) -> str:
     with tempfile.TemporaryDirectory() as scratch:
         index = Path(scratch, "index")
         git(root, "read-tree", head or "--empty", index=index)
-        git(root, "add", "--force", *(f for f in PINNED if (root / f).exists()), index=index)
+        git(
+            root,
+            "add",
+            "--force",
+            *(f for f in PINNED if (root / f).exists()),
+            ":!*.pyc",
+            index=index,
+        )
         if pin := _data_as_ingested(root):
             YAML().dump({"outs": [pin]}, file := Path(scratch, "data.dvc"))
             blob = git(root, "hash-object", "-w", str(file))
@@ -90,6 +98,7 @@ def commit_edits(project: Project) -> None:
     subject = f"Set {changes[0]}" if len(changes) == 1 else f"Change {len(changes)} settings"
     body = "\n".join(changes)
     commit(project, f"{subject}\n\n{body}" if changes else "Edit params.yaml", "params.yaml")
+    commit(project, "Edit the plugins", PLUGINS)
     commit(project, "Edit the area", AREA_FILE)
     commit(project, "Edit the pipeline's files", "dvc.yaml", "dags", ".dvcignore", ".gitignore")
 

@@ -4,6 +4,7 @@ import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from sarship_models.errors import SarshipError
 
@@ -11,6 +12,7 @@ CHIP_FOLDERS = ("opensarship", "fusar", "chips")
 DATA_FOLDERS = (*CHIP_FOLDERS, "scenes", "ais")
 # With this variable set, a stage writes all its messages to standard output.
 PLAIN_OUTPUT = "SARSHIP_PLAIN_OUTPUT"
+PLUGINS = "plugins"
 FETCHED = "fetched"
 AREA_FILE = "area.geojson"
 # Tables directly under data/. The inbox stores later ones as corrections~2.csv, and so on.
@@ -24,7 +26,7 @@ class Project:
     root: Path
 
     @classmethod
-    def around(cls, folder: Path) -> "Project | None":
+    def around(cls, folder: Path = Path()) -> Self | None:
         """The project that holds this folder, if one does."""
         for root in (folder.resolve(), *folder.resolve().parents):
             if (root / "params.yaml").is_file() and (root / "dvc.yaml").is_file():
@@ -32,13 +34,30 @@ class Project:
         return None
 
     @classmethod
-    def here(cls) -> "Project":
-        if project := cls.around(Path.cwd()):
+    def here(cls, folder: Path = Path()) -> Self:
+        if project := cls.around(folder):
             return project
         raise SarshipError(
-            f"{Path.cwd()} is not in a sarship project (no params.yaml and dvc.yaml). "
+            f"{folder.resolve()} is not in a sarship project (no params.yaml and dvc.yaml). "
             "Change into one, or make one with `sarship init DIR`."
         )
+
+    @property
+    def is_job(self) -> bool:
+        """Whether this is a worker's folder for one training."""
+        return (self.root / "job.zip").is_file()
+
+    @property
+    def home(self) -> "Project | None":
+        """The project that this one works for: itself, unless it is a temporary copy.
+
+        DVC runs an experiment in such a copy, and so does a worker. A remote one has no home.
+        """
+        root = self.root.resolve()
+        outer = Project.around(root.parent)
+        if outer and any(map(root.is_relative_to, (outer.state, outer.root / ".dvc/tmp"))):
+            return outer
+        return None if self.is_job else self
 
     @property
     def params(self) -> Path:

@@ -15,7 +15,7 @@ STAGE_VERSIONS = {
     "split": 3,
     "report": 3,
     "train": 5,
-    "evaluate": 2,
+    "evaluate": 3,
     "promote": 3,
     "scan": 6,
 }

@@ -79,7 +79,7 @@ def test_size_alone_on_opensarship(real_data):
 
 def region_measures(image):
     """What scikit-image says of the blob nearest the centre, at each level."""
-    smooth, nearness = ndimage.gaussian_filter(image, 0.8), shape._nearness(64).reshape(64, 64)
+    smooth, nearness = ndimage.gaussian_filter(image, 0.8), shape.nearness(64).reshape(64, 64)
     for level in shape.LEVELS:
         blobs = regionprops(label(smooth > level), nearness)
         hull = max(blobs, key=lambda blob: blob.image_intensity.sum())

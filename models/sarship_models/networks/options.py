@@ -1,11 +1,13 @@
 """Each family's settings, as they stand under `models.<name>.network` in params.yaml."""
 
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SerializeAsAny
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SerializeAsAny, ValidationError
 
+from sarship_models.errors import SarshipError
 from sarship_models.networks.dimensions import Dimensions
+from sarship_models.own_code import Code, import_code
 
 if TYPE_CHECKING:
     from sarship_models.networks.backbones import Backbone
@@ -180,6 +182,74 @@ class LfpfOptions(BackboneOptions):
         )
 
 
+class OwnCode(BaseModel):
+    """A user's network as text, with what prediction must know of it without running it."""
+
+    target: str  # as module:class
+    code: Code
+    has_ensemble: bool = False
+    size_reader: str | None = None
+    description: str = ""
+
+
+class OwnOptions(Options):
+    """Stands in for a user's own options, so that their code runs only to build the network."""
+
+    model_config = ConfigDict(extra="allow")
+
+    own: OwnCode | None = None  # training fills this in
+
+    @property
+    def code(self) -> OwnCode:
+        if self.own is None:
+            raise SarshipError(f"This sarship has no network `{self.family}`. Upgrade sarship.")
+        return self.own
+
+    def loaded(self) -> Options:
+        module, _, name = self.code.target.partition(":")
+        kind = getattr(import_code(self.code.code, module), name, None)
+        if not (isinstance(kind, type) and issubclass(kind, Options)):
+            raise SarshipError(f"`network.family`: {self.code.target} is no subclass of `Options`.")
+        try:
+            return kind.model_validate(self.model_dump(exclude={"own"}))
+        except ValidationError as error:
+            fault = error.errors()[0]
+            key = ".".join(map(str, fault["loc"]))
+            raise SarshipError(f"params.yaml: `network.{key}`: {fault['msg']}.") from error
+
+    @property
+    def has_ensemble(self) -> bool:  # type: ignore[override]
+        return self.code.has_ensemble
+
+    @property
+    def polarisations(self) -> tuple[str, ...]:
+        return self.loaded().polarisations
+
+    @property
+    def resized_px(self) -> int | None:
+        return self.loaded().resized_px
+
+    @property
+    def size_reader(self) -> str | None:
+        return self.own.size_reader if self.own else None
+
+    def for_polarisations(self, co_pol: bool, cross_pol: bool) -> Self | None:
+        if (fitting := self.loaded().for_polarisations(co_pol, cross_pol)) is None:
+            return None
+        facts = {"has_ensemble": fitting.has_ensemble, "size_reader": fitting.size_reader}
+        own = self.code.model_copy(update=facts | {"description": fitting.describe()})
+        return self.model_validate(fitting.model_dump(mode="json") | {"own": own})
+
+    def untrained(self) -> Any:
+        return self.loaded().untrained()
+
+    def describe(self) -> str:
+        return self.code.description
+
+    def build(self, dimensions: Dimensions) -> "Network":
+        return self.loaded().build(dimensions)
+
+
 def options_of(family: str) -> type[Options]:
     return resolve_name(f"{__package__}.{FAMILIES[family]}")
 
@@ -187,9 +257,9 @@ def options_of(family: str) -> type[Options]:
 def _by_family(fields: object) -> object:
     if not isinstance(fields, dict):
         return fields
-    if fields.get("family") not in list(FAMILIES):
+    if not isinstance(family := fields.get("family"), str):
         raise ValueError(f"`family` must be one of {', '.join(FAMILIES)}")
-    return options_of(fields["family"]).model_validate(fields)
+    return (options_of(family) if family in FAMILIES else OwnOptions).model_validate(fields)
 
 
 NetworkOptions = Annotated[SerializeAsAny[Options], BeforeValidator(_by_family)]

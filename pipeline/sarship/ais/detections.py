@@ -59,11 +59,11 @@ PROVIDERS = {
 ALIASES = {alias: column for names in PROVIDERS.values() for alias, column in names.items()}
 
 
-def read_detections(path: Path, given_time: datetime | None = None) -> pd.DataFrame:
+def read_detections(path: Path, given_time: datetime | None = None, name: str = "") -> pd.DataFrame:
     """A detection with no time gets `given_time`, or else the time in a product's name."""
-    table = read_table(file_content(path), str(path), [*KINDS, "scene"], ["lat"], ALIASES)
+    table = read_table(file_content(path), name or str(path), [*KINDS, "scene"], ["lat"], ALIASES)
     if "lon" not in table.columns:
-        raise SarshipError(f"{path} lacks the column lon. Add it.")
+        raise SarshipError(f"{name or path} lacks the column lon. Add it.")
     day_first = day_comes_first(row.text("time") for row in table.rows)
     parsers: dict[str, Callable[[str], object]] = {"time": partial(parse_time, day_first=day_first)}
     parsers |= {column: partial(parse_within, column) for column in RANGES}

@@ -37,6 +37,7 @@ for command in (
     project.init,
     fetch.fetch,
     project.run,
+    project.experiments,
     chips.chips,
     chips.predict,
     ais.ais,

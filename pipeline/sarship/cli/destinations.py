@@ -14,7 +14,7 @@ def refuse_to_replace(out: Path | None, inputs: Iterable[Path | str | None] = ()
     if out is None or not out.exists():
         return
     read = [Path(each) for each in inputs if each]
-    if project := Project.around(out.parent) or Project.around(Path.cwd()):
+    if project := Project.around(out.parent) or Project.around():
         read += [project.data, project.near_copies.parent]
     # Both as it is named and as it resolves, since either the file or a folder may be a link.
     places = {out.resolve(), out.parent.resolve() / out.name}

@@ -97,7 +97,7 @@ def _run(title: str, params: dict[str, Any]) -> Iterator["DetectorRun"]:
     from sarship.registry.detectors import detector_run
     from sarship.registry.tracking import connect
 
-    project = Project.around(Path.cwd())
+    project = Project.around()
     if not (has_registry := project or os.environ.get("MLFLOW_TRACKING_URI")):
         log.info("This is no project, so nothing is logged to MLflow.")
     with (

@@ -9,6 +9,8 @@ PARTS = {
     "great_expectations": ("Great Expectations", "pipeline"),
     "matplotlib": ("Matplotlib", "pipeline"),
     "nncf": ("NNCF", "pipeline"),
+    "onnxruntime": ("ONNX Runtime", "pipeline"),
+    "onnxscript": ("ONNX Script", "pipeline"),
     "pystac_client": ("pystac-client", "pipeline"),
     "tifffile": ("tifffile", "pipeline"),
     "sklearn": ("scikit-learn", "pipeline"),

@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from sarship.cli.output import Out, emit
 from sarship.layout import Project
 
 log = logging.getLogger(__name__)
@@ -43,11 +44,29 @@ def init(
     log.info("Made a %s project %s. Next: cd %s && sarship %s", preset, data, where, step)
 
 
-def run() -> None:
+def run(
+    task: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Train only this task. May be repeated."),
+    ] = None,
+    model: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Train only this model. May be repeated."),
+    ] = None,
+    until: Annotated[
+        str | None, typer.Option(metavar="STAGE", help="Stop after this stage of dvc.yaml.")
+    ] = None,
+    promote: Annotated[
+        bool,
+        typer.Option(help="Without it, models are logged to MLflow, and not registered or judged."),
+    ] = True,
+) -> None:
     """Pin data/, run every stage that is out of date, commit, and print the results."""
     from sarship.git import commit
     from sarship.pipeline import preparation, runner
+    from sarship.settings.selection import Selection
 
+    selection = Selection(tasks=task or [], models=model or [], until=until, promote=promote)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the stage ends too
     project = Project.here()
     if not runner.is_free(project):
@@ -55,12 +74,24 @@ def run() -> None:
     with runner.project_lock(project):
         vanished = preparation.prepare(project)
         try:
-            runner.reproduce(project)
+            runner.reproduce_selected(project, selection)
         finally:
             commit(project, "Run the pipeline", "dvc.lock", "splits")
         from sarship.cli.summary import summary
 
-        print(summary(project, vanished))
+        print(summary(project, vanished, selection))
+
+
+def experiments(
+    all_commits: Annotated[
+        bool, typer.Option("--all-commits", help="Not only those of the last commit.")
+    ] = False,
+    out: Out = None,
+) -> None:
+    """Rank DVC's experiments on validation, beside the settings in which they differ."""
+    from sarship.pipeline.experiments import experiments_table
+
+    emit(experiments_table(Project.here(), all_commits), out)
 
 
 def prepare() -> None:

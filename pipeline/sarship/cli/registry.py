@@ -122,11 +122,48 @@ def rollback(
     print(f"Champion: {name} version {event.version}, in place of {event.champion_before}")
 
 
+@app.command()
+def export(
+    task: Task = None,
+    to: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A new folder. Default: the model's name.")
+    ] = None,
+    version: Annotated[int | None, typer.Option(min=1, help="Default: the champion.")] = None,
+    onnx: Annotated[bool, typer.Option(help="Also write it as ONNX, where it can be.")] = True,
+) -> None:
+    """Write a model as one folder that works without this project."""
+    from sarship.portable.folder import export_version
+    from sarship.promotion import listing
+
+    with _registry() as registry:
+        name = listing.resolve_name(registry, task)
+        to = (to or Path(name)).resolve()
+        number = export_version(registry, name, version, to, onnx)
+    print(f"Wrote {name} version {number} to {to}")
+
+
+@app.command("import")
+def import_model(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="What `registry export` wrote.")],
+    task: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Default: the task that it was trained on.")
+    ] = None,
+) -> None:
+    """Make an exported model the first champion of a task."""
+    from sarship.portable.folder import import_folder
+
+    project = Project.here()
+    with _registry(writing=True) as registry:
+        name, version = import_folder(registry, project, folder, task, getpass.getuser())
+        _update_project(registry, name)
+    print(f"Champion: {name} version {version}")
+
+
 def _update_project(registry: "Registry", name: str) -> None:
     from sarship.promotion.listing import refresh_review
     from sarship.promotion.todays_score import update_todays_score
 
-    if project := Project.around(Path.cwd()):
+    if project := Project.around():
         update_todays_score(registry, project, name)
         refresh_review(registry, project, name)
 
@@ -135,7 +172,7 @@ def _update_project(registry: "Registry", name: str) -> None:
 def _registry(writing: bool = False) -> Iterator["Registry"]:
     from sarship.registry.tracking import connect, registry_lock
 
-    project = Project.around(Path.cwd())
+    project = Project.around()
     with (
         registry_lock(project) if project and writing else nullcontext(),
         connect(project, writing) as registry,

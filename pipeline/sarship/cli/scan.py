@@ -1,8 +1,5 @@
 """`sarship scan`."""
 
-import logging
-import tempfile
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Literal
@@ -12,9 +9,7 @@ import typer
 from sarship.cli.destinations import check_page, refuse_to_replace
 from sarship.cli.options import DetectorOption, Structures, parse_time_option
 from sarship.cli.output import PlacedOut, emit
-from sarship.layout import Project
 
-log = logging.getLogger(__name__)
 PRINTED = "lat lon length_m score status dark_confidence mmsi distance_m ais_type "
 PRINTED += "ais_length_m predicted confidence"
 FLAGS = (
@@ -69,39 +64,28 @@ def scan(
     ] = None,
 ) -> None:
     """Detect, match and classify the ships in a whole scene."""
-    import pandas as pd
-
-    from sarship.ais.discovery import ais_files_at
-    from sarship.files.atomic import write_text
-    from sarship.inference.scan import scan
-    from sarship.scenes.dark_ships import surest_first
-    from sarship.scenes.discovery import sources_at
-    from sarship.scenes.scene import Given
+    from sarship.api.scenes import scan
 
     refuse_to_replace(
         out, [model, *(ais or []), *(structures or []), *filter(Path.is_file, scenes)]
     )
-    given = Given(time, flight_heading, units, thermal_noise or "")
-    sources = [replace(source, given=given) for path in scenes for source in sources_at(path)]
-    with tempfile.TemporaryDirectory(prefix="sarship-") as scratch:
-        work, project = Project(Path(scratch)), Project.around(Path.cwd())
-        results = scan(
-            sources, ais_files_at(ais or []), work, project, model, structures or [], detector
-        )
-        tables = [pd.read_parquet(folder / "detections.parquet") for folder in results]
-        pages = {folder.name: (folder / "scan.html").read_text("utf-8") for folder in results}
-
-    table, several = surest_first(pd.concat(tables)), len(results) > 1
+    table = scan(
+        scenes,
+        ais or [],
+        model=model,
+        detector=detector,
+        structures=structures or [],
+        page=page or (out.with_suffix(".html") if out else Path()),
+        time=time,
+        flight_heading=flight_heading,
+        units=units,
+        thermal_noise=thermal_noise,
+    )
     if out is None:
         flags = [" ".join(f for f in FLAGS if row[f] is True) for row in table.to_dict("records")]
-        columns = ["scene", *PRINTED.split()] if several else PRINTED.split()
+        columns = ["scene", *PRINTED.split()] if table["scene"].nunique() > 1 else PRINTED.split()
         table = table[columns].assign(flags=flags)
     emit(table, out)
-    for name, text in pages.items():
-        path = page or (out.with_suffix(".html") if out else Path(f"{name}.html"))
-        path = path.with_stem(f"{path.stem}-{name}") if several and (page or out) else path
-        write_text(path, text)
-        log.info("Wrote %s", path)
 
 
 def spread_ais_option(arguments: list[str]) -> list[str]:

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING
 import typer
 
 from sarship.layout import PLAIN_OUTPUT, Project
+from sarship_models.errors import Unavailable
 
 if TYPE_CHECKING:
     from sarship.settings.schema import Params
+    from sarship.settings.selection import Selection
 
 app = typer.Typer(help="One stage of dvc.yaml.")
 PROJECT = Project(Path())
@@ -19,6 +21,12 @@ def _params() -> "Params":
     from sarship.settings.file import read_params
 
     return read_params(PROJECT.params)
+
+
+def _selection() -> "Selection":
+    from sarship.settings.selection import Selection
+
+    return Selection.inherited()
 
 
 @app.callback()
@@ -45,9 +53,10 @@ def inventory() -> None:
 @app.command()
 def ais() -> None:
     from sarship.ais.discovery import ais_files_in
-    from sarship.ais.stage import clean_ais
+    from sarship.ais.stage import borrow_cleaned, clean_ais
 
-    clean_ais(PROJECT, ais_files_in(PROJECT))
+    if not borrow_cleaned(PROJECT):
+        clean_ais(PROJECT, ais_files_in(PROJECT))
 
 
 @app.command()
@@ -97,35 +106,47 @@ def split(task: str) -> None:
 
 @app.command()
 def report() -> None:
+    if PROJECT.home != PROJECT:
+        return  # nobody would see an experiment's page
     from sarship.promotion.promote import champion_data
     from sarship.reports.data_quality import write_data_quality
 
-    write_data_quality(PROJECT, champion_data(PROJECT, _params()))
+    params = _params()
+    try:
+        write_data_quality(PROJECT, champion_data(PROJECT, params))
+    except Unavailable as error:  # training does not need the registry
+        note = f"Drift is not measured. {error}"
+        write_data_quality(PROJECT, dict.fromkeys(params.tasks), notes=[note])
 
 
 @app.command()
 def train(task: str, model: str) -> None:
+    from sarship.registry.training_runs import logging_live
     from sarship.training.train import train
 
-    train(PROJECT, _params(), task, model)
+    train(PROJECT, _selection().narrow(_params()), task, model, logging_live)
 
 
 @app.command()
 def evaluate(task: str) -> None:
     from sarship.evaluation.evaluate import evaluate
 
-    evaluate(PROJECT, _params(), task)
+    evaluate(PROJECT, _selection().narrow(_params()), task)
 
 
 @app.command()
 def promote() -> None:
     from sarship.promotion.promote import promote
 
-    promote(PROJECT, _params())
+    promote(PROJECT, _params(), _selection())
 
 
 @app.command()
 def scan() -> None:
+    from sarship.files.cache import publish
     from sarship.inference.scan_stage import classify_scenes
 
-    classify_scenes(PROJECT, PROJECT)
+    if PROJECT.home == PROJECT:
+        classify_scenes(PROJECT, PROJECT)
+    else:  # an experiment changes no champion, so its scans would be the project's again
+        publish({}, PROJECT.scans)

@@ -6,8 +6,8 @@ from sarship.cli.output import as_text
 from sarship.dataset.identity import describe_ships, identity_caveat
 from sarship.dataset.match import read_notes
 from sarship.dataset.split import SplitSummary, read_split, used
-from sarship.evaluation.results import read_metrics
-from sarship.layout import Project
+from sarship.evaluation.results import VALIDATION_SCORE, read_metrics
+from sarship.layout import Project, registered_name
 from sarship.promotion.status import TaskStatus, read_statuses
 from sarship.quality.verdict import QualityVerdict, describe_faults, read_quarantine
 from sarship.reports.data_quality import raw_input_concerns
@@ -15,11 +15,15 @@ from sarship.scenes.facts import file_name
 from sarship.scenes.tally import tally
 from sarship.settings.file import read_params
 from sarship.settings.schema import Params
+from sarship.settings.selection import Selection
 from sarship.training.record import why_skipped
 
 
-def summary(project: Project, vanished: str = "") -> str:
-    params, statuses = read_params(project.params), read_statuses(project)
+def summary(project: Project, vanished: str, selection: Selection) -> str:
+    params, statuses = selection.narrow(read_params(project.params)), read_statuses(project)
+    if selection.until not in (None, "promote", "scan", "evaluate"):
+        return f"\nStopped after {selection.until}, as asked."
+    is_judged = selection.promote and selection.until != "evaluate"
     chips, quarantine = QualityVerdict.read(project.quality).chips, read_quarantine(project.quality)
     lines = [
         "",
@@ -27,9 +31,12 @@ def summary(project: Project, vanished: str = "") -> str:
     ]
     faults = [*filter(None, [vanished]), *describe_faults(quarantine[quarantine["fault"]])]
     lines += [f"  {line}" for line in (*faults, *raw_input_concerns(project), *read_notes(project))]
+    if not is_judged:
+        return "\n".join([*lines, "", *_validation_lines(project, params)])
+    statuses = {task: statuses[task] for task in params.tasks if task in statuses}
     for task in params.tasks:
         lines += ["", *_task_lines(project, params, task, statuses.get(task))]
-    scenes = _newest_scenes(project)
+    scenes = {} if selection.until == "promote" else _newest_scenes(project)
     for name, found in scenes.items():
         dark = found[found["dark_ship"]][
             ["lat", "lon", "length_m", "dark_confidence", "predicted", "confidence"]
@@ -45,6 +52,21 @@ def summary(project: Project, vanished: str = "") -> str:
     reports += [project.index] if scenes else []
     reports += [project.scans / name / "scan.html" for name in scenes]
     return "\n".join([*lines, "", "Reports:", *(f"  {path}" for path in reports)])
+
+
+def _validation_lines(project: Project, params: Params) -> list[str]:
+    """No test scores, which would tempt one to choose by them."""
+    rows = [
+        {
+            "task": registered_name(task, SplitSummary.read(project.split(task)).simulated),
+            "model": name,
+            "validation macro-F1": scores[VALIDATION_SCORE],
+        }
+        for task in params.tasks
+        for name, scores in read_metrics(project.evaluation(task)).items()
+    ]
+    table = as_text(pd.DataFrame(rows)) if rows else "No model could be trained."
+    return [table, "", "Nothing was registered or judged."]
 
 
 def _newest_scenes(project: Project) -> dict[str, pd.DataFrame]:

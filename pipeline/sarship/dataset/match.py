@@ -13,7 +13,7 @@ import pandas as pd
 
 from sarship.dataset.copy_groups import with_copy_groups
 from sarship.dataset.corrections import apply_corrections, read_corrections, targets
-from sarship.dataset.identity import join_ais, with_identity, with_usable_sizes
+from sarship.dataset.identity import join_ais, with_identity
 from sarship.dataset.labels import classes_of, is_ignored
 from sarship.dataset.tasks import in_scope
 from sarship.dataset.unused import unused_deliveries
@@ -95,7 +95,9 @@ def validated_chips(project: Project) -> tuple[pd.DataFrame, pd.Series]:
     """The readable chips, joined to their AIS, and which of them validation kept."""
     store, quarantine = Store.open(project.store), read_quarantine(project.quality)
     chips = store.chips[store.chips["problem"] == ""].drop(columns=["problem", "remedy"])
-    chips = with_identity(join_ais(chips, with_usable_sizes(store.ais)), store.ais)
+    ais = store.ais.copy()
+    ais.loc[quarantine.loc[quarantine["table"] == "ais", "row"], ["length_m", "width_m"]] = np.nan
+    chips = with_identity(join_ais(chips, ais), store.ais)
     chips = with_register(chips, read_register(project))
     quarantined = chips.index.isin(quarantine.loc[quarantine["table"] == "chips", "row"])
     return chips, pd.Series(~quarantined, index=chips.index)

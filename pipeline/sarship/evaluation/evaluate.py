@@ -10,9 +10,9 @@ import pandas as pd
 from sarship.dataset.columns import as_stored, class_numbers
 from sarship.dataset.split import SplitSummary, read_split, used
 from sarship.evaluation.baselines import baselines
-from sarship.evaluation.results import CONDITIONS
+from sarship.evaluation.results import CONDITIONS, VALIDATION_SCORE
 from sarship.evaluation.scoring import score_chips
-from sarship.layout import Project
+from sarship.layout import Project, registered_name
 from sarship.scores import confusion, mean_macro_f1, summarise
 from sarship.settings.schema import Params
 from sarship.tables.writing import write_table
@@ -43,18 +43,24 @@ def evaluate(project: Project, params: Params, task: str) -> None:
     metrics: dict[str, Any] = {}
     tables = []
     for name, both in probabilities.items():
-        metrics[name] = {"validation_macro_f1": mean_macro_f1(actual[~is_test], both[:, ~is_test])}
+        metrics[name] = {VALIDATION_SCORE: mean_macro_f1(actual[~is_test], both[:, ~is_test])}
         for condition, each in zip(CONDITIONS, both, strict=True):
             matrix = confusion(actual[is_test], each[is_test].argmax(axis=1), len(classes))
             metrics[name][condition] = summarise(matrix, classes)
             table = _predictions(held_out, each, classes, unfamiliar.get(name, False))
             tables.append(table.assign(model=name, condition=condition))
             if name in params.models:
-                pairs = table.loc[is_test, ["actual", "predicted"]]
+                pairs = table.loc[~is_test, ["actual", "predicted"]]
                 write_table(pairs, out / "confusion" / f"{name}-{condition}.csv")
     write_table(pd.concat(tables or [pd.DataFrame()]), out / "predictions.parquet")
     report = {"simulated": summary.simulated, "test_chips": int(is_test.sum()), "scores": metrics}
     (out / "metrics.json").write_text(json.dumps(report, indent=2))
+    # DVC shows only this file and the plots, so that no one chooses a model by its test score.
+    shown = {
+        name: {VALIDATION_SCORE: round(metrics[name][VALIDATION_SCORE], 4)} for name in unfamiliar
+    }
+    own = {registered_name(task, summary.simulated): shown}
+    (out / "validation.json").write_text(json.dumps(own, indent=2))
     log.info("%s: scored %d model(s) on %d test chips.", task, len(unfamiliar), is_test.sum())
 
 

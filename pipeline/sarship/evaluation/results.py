@@ -11,6 +11,7 @@ CONDITIONS = ("with_ais", "without_ais")
 CHAMPION = "the champion"
 MAJORITY = "majority class"
 SIZE_ONLY = "size only"
+VALIDATION_SCORE = "validation_macro_f1"
 
 
 def read_metrics(folder: Path) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from sarship.layout import MODEL_FILES, Project, registered_name
 from sarship.settings.file import read_params
 from sarship.store.chips import read_chips
 from sarship_models.errors import SarshipError
+from sarship_models.export import Export
 from sarship_models.manifest import FILE, Manifest
 
 if TYPE_CHECKING:
@@ -97,7 +98,15 @@ def _named(uri: str, project: Project | None, scratch: Path) -> StoredModel:
 
         with connect(project) as registry:
             folder = registry.fetch_uri(uri, scratch)
-    return StoredModel(uri, folder if (folder / FILE).is_file() else folder / MODEL_FILES)
+    model = StoredModel(
+        uri, folder.resolve() if (folder / FILE).is_file() else folder.resolve() / MODEL_FILES
+    )
+    is_own = uri.startswith("models:/") or (
+        project and model.folder.is_relative_to(project.root / "outputs")
+    )
+    if not is_own and not Export.read(model.folder):  # an export runs without the network's code
+        model.manifest.refuse_untrusted_code(folder)
+    return model
 
 
 def _cached_champions(project: Project, scratch: Path) -> list[StoredModel]:

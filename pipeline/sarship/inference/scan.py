@@ -17,7 +17,7 @@ from sarship.settings.schema import Scan
 from sarship_models.errors import SarshipError
 
 
-def scan(
+def scan_scenes(
     scenes: list[Source],
     ais: list[AisFile],
     work: Project,

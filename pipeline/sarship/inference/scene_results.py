@@ -136,8 +136,10 @@ def _classified(inputs: SceneInputs) -> tuple[pd.DataFrame, list[Chip], list[str
         try:
             model, problems = best_fit(inputs.models, chips, store.folder)
             answers = _classify(model, chips[problems == ""], store.folder)
-            batch = chips, store.folder, answers["unfamiliar"], read_seen(model.folder)
-            warnings += filter(None, [unfamiliar_batch(model.predictor, *batch)])
+            warning = unfamiliar_batch(
+                model, lambda rows: read_chips(store.folder, chips.loc[rows]), answers["unfamiliar"]
+            )
+            warnings += filter(None, [warning])
             notes = [f"Classified with {model}."]
         except NoModel as error:
             answers = pd.DataFrame(index=chips.index, columns=list(UNCLASSIFIED)).astype(

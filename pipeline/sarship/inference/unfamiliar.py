@@ -1,13 +1,13 @@
 """When most chips of a batch are unfamiliar, the fault is in the batch. This looks for it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from sarship.store.chips import read_chips
+from sarship.inference.model_choice import StoredModel
+from sarship.training.record import read_seen
 from sarship_models.chip import Chip, to_db
 from sarship_models.predictor import Predictor
 
@@ -40,21 +40,17 @@ MISTAKES = {
 
 
 def unfamiliar_batch(
-    predictor: Predictor,
-    chips: pd.DataFrame,
-    store: Path,
-    unfamiliar: pd.Series,
-    seen: pd.DataFrame,
+    model: StoredModel, read: Callable[[pd.Index], Iterable[Chip]], unfamiliar: pd.Series
 ) -> str:
     """A warning with the likely cause, or "" unless most of the chips are unfamiliar."""
     count, total = int(unfamiliar.sum()), int(unfamiliar.count())
     if count < MIN_CHIPS or count <= total / 2:
         return ""
-    odd = chips.loc[unfamiliar.index[unfamiliar.fillna(False).astype(bool)]]
-    some = list(read_chips(store, odd[:: len(odd) // TRIED_CHIPS + 1]))
+    odd = unfamiliar.index[unfamiliar.fillna(False).astype(bool)]
+    some = list(read(odd[:: len(odd) // TRIED_CHIPS + 1]))
     return (
         f"Do not rely on these classes: {count} of {total} chips are unlike the model's training "
-        f"data. The likely cause is that {_cause(predictor, some, seen)}."
+        f"data. The likely cause is that {_cause(model.predictor, some, read_seen(model.folder))}."
     )
 
 

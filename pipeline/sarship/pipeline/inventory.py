@@ -14,10 +14,14 @@ from sarship.files.cache import Cache
 from sarship.files.tree import can_read_rar
 from sarship.hashing import short_hash
 from sarship.layout import DATA_TABLE, FETCHED, Project
+from sarship.plugins import find_plugins
 from sarship.scenes.search_key import scan_settings, search_key
 from sarship.settings.schema import Params
+from sarship.settings.selection import Selection
+from sarship.training.own_network import network_of
 from sarship.training.pretrained import pretrained_hash
 from sarship.versions import STAGE_VERSIONS
+from sarship_models.networks.options import OwnOptions
 
 # The folders and tables directly under data/ that each stage reads. `ingest` gets all others.
 READS = {
@@ -27,6 +31,7 @@ READS = {
     "match": ["corrections", "vessels"],
     "scan": ["vessels"],
 }
+PLUGINS_OF = {"ingest": "sources", "validate": "checks"}
 OPEN_ARCHIVES = ("ais", "ingest")
 
 
@@ -41,9 +46,16 @@ def write_inventory(project: Project, params: Params) -> None:
             facts["reads_rar"] = can_read_rar()
         if stage == "detect":
             facts["search"] = search_key(scan_settings(params.scan, project))
+        if kind := PLUGINS_OF.get(stage):
+            plugins = find_plugins(project, kind, getattr(params.plugins, kind))
+            facts |= {plugin.module: short_hash(plugin.code) for plugin in plugins}
+        if stage == "evaluate" and (models := Selection.inherited().models):
+            facts["models"] = params.model_names(models)
         if stage == "train":
             for name, model in params.models.items():
                 own = facts | {"pretrained": pretrained_hash(project, model)}
+                if isinstance(network := network_of(project, params, name), OwnOptions):
+                    own["own"] = network.code.model_dump()
                 write_text(project.inventory / f"train-{name}.json", json.dumps(own, indent=2))
         elif stage != "inventory":
             write_text(project.inventory / f"{stage}.json", json.dumps(facts, indent=2))

@@ -12,11 +12,14 @@ from typing import Any
 from dvc.exceptions import DvcException, ReproductionError
 from dvc.lock import LockError
 from dvc.repo import Repo
+from dvc.repo.reproduce import plan_repro
 from dvc.stage.exceptions import StageCmdFailedError
 from filelock import FileLock, Timeout
 
 from sarship.layout import Project
 from sarship.pipeline.pinned_data import refuse_linked_data
+from sarship.settings.file import read_params
+from sarship.settings.selection import Selection
 from sarship_models.errors import SarshipError, Unavailable
 
 log = logging.getLogger(__name__)
@@ -74,6 +77,24 @@ def _leaving_no_stage_running() -> Iterator[None]:
             with suppress(psutil.NoSuchProcess):
                 process.kill()
         raise
+
+
+def reproduce_selected(project: Project, selection: Selection) -> None:
+    """The stages of dvc.yaml in DVC's own order, less those that are not asked for."""
+    left_out = selection.left_out(read_params(project.params))
+    with dvc_repo(project) as repo:
+        stages = [each for each in repo.index.stages if not each.is_data_source]
+        kinds = {each: each.addressing.partition("@")[0] for each in stages}
+        if not (
+            last := [
+                each for each in stages if selection.until in (None, kinds[each], each.addressing)
+            ]
+        ):
+            known = ", ".join(dict.fromkeys(kinds.values()))
+            raise SarshipError(f"dvc.yaml has no stage {selection.until!r}. It has {known}.")
+        steps = [each.addressing for each in plan_repro(repo.index.graph, last)]
+    with selection.passed_on():
+        reproduce(project, *(step for step in steps if step not in left_out), alone=True)
 
 
 def stage_names(project: Project) -> list[str]:

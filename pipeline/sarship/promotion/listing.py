@@ -71,6 +71,10 @@ def find_version(registry: Registry, name: str, number: int | None) -> ModelVers
 
 
 def save_review(registry: Registry, version: ModelVersion, to: Path) -> None:
+    if "verdict" not in registry.client.get_model_version(version.name, version.version).tags:
+        raise SarshipError(
+            f"The gate has not judged version {version.version}, so it has no review."
+        )
     with tempfile.TemporaryDirectory(prefix="sarship-") as scratch:
         page = Path(registry.client.download_artifacts(str(version.run_id), REVIEW, scratch))
         text = page.read_text("utf-8")
@@ -80,7 +84,7 @@ def save_review(registry: Registry, version: ModelVersion, to: Path) -> None:
 def refresh_review(registry: Registry, project: Project, name: str) -> None:
     """After a person's decision, so that the project's page does not tell the old story."""
     page = project.review(name.removesuffix("-simulated"))
-    if page.is_file():
+    if page.is_file() and CHALLENGER in registry.aliases(name):
         save_review(
             registry, find_version(registry, name, registry.aliases(name)[CHALLENGER]), page
         )

@@ -1,7 +1,6 @@
 """The promote stage. Each step first looks for its own result, so a rerun or a kill is safe."""
 
 import logging
-import os
 import tempfile
 from pathlib import Path
 
@@ -26,35 +25,56 @@ from sarship.registry.history import (
     version_statuses,
     was_restored,
 )
-from sarship.registry.runs import ensure_run, ensure_version
+from sarship.registry.runs import ensure_run, ensure_version, log_training
 from sarship.registry.tracking import CHAMPION, Registry, connect, registry_lock
 from sarship.settings.schema import Params
+from sarship.settings.selection import Selection
 from sarship.sources.detected import scene_shards
 from sarship.training.record import SEEN, TrainingRecord, read_seen
 from sarship.versions import STAGE_VERSIONS
-from sarship_models.errors import SarshipError
+from sarship_models.errors import SarshipError, Unavailable
 
 log = logging.getLogger(__name__)
 MAX_DESCRIPTION_LETTERS = 5000  # MLflow's column; PostgreSQL enforces it
 
 
-def promote(project: Project, params: Params) -> None:
-    if "DVC_EXP_BASELINE_REV" in os.environ:
-        log.info("This is a DVC experiment, so nothing is registered or judged.")
-        with connect(project) as registry:
-            names = [
-                name for name in registry.names() if name.removesuffix("-simulated") in params.tasks
-            ]
-            write_champions(project, {name: registry.aliases(name).get(CHAMPION) for name in names})
-        return
+def promote(project: Project, params: Params, selection: Selection) -> None:
+    chosen = selection.narrow(params)
+    if not selection.promote:
+        return _log_only(project, params, chosen)
     with registry_lock(project), connect(project, writing=True) as registry:
-        statuses = {task: _promote_task(registry, project, params, task) for task in params.tasks}
-    write_statuses(project, {task: each for task, each in statuses.items() if each})
+        statuses = {task: _promote_task(registry, project, chosen, task) for task in chosen.tasks}
+        write_champions(project, _champions(registry, params))
+    write_statuses(project, statuses, params)
     # A project that starts from scenes has them to scan while its labels accumulate.
     if not any(statuses.values()) and not scene_shards(project):
-        notes = {task: SplitSummary.read(project.split(task)).notes() for task in params.tasks}
+        notes = {task: SplitSummary.read(project.split(task)).notes() for task in chosen.tasks}
         lines = [f"{task}: {' '.join(own) or 'No model suits it.'}" for task, own in notes.items()]
         raise SarshipError("\n".join(["No task could be trained.", *lines]))
+
+
+def _log_only(project: Project, params: Params, chosen: Params) -> None:
+    log.info("The models are logged to MLflow. None is registered or judged.")
+    try:
+        with registry_lock(project.home or project), connect(project, writing=True) as registry:
+            for task in chosen.tasks:
+                name = registered_name(task, SplitSummary.read(project.split(task)).simulated)
+                for record in _records(project, chosen, task).values():
+                    log_training(registry, project, name, record)
+            write_champions(project, _champions(registry, params))
+    except Unavailable as error:
+        log.warning("%s The next run logs them.", error)
+        write_champions(project, {})
+
+
+def _champions(registry: Registry, params: Params) -> dict[str, int | None]:
+    names = [name for name in registry.names() if name.removesuffix("-simulated") in params.tasks]
+    return {name: registry.aliases(name).get(CHAMPION) for name in names}
+
+
+def _records(project: Project, params: Params, task: str) -> dict[str, TrainingRecord]:
+    metrics = read_metrics(project.evaluation(task))
+    return {m: TrainingRecord.read(project.model(task, m)) for m in params.models if m in metrics}
 
 
 def champion_data(project: Project, params: Params) -> dict[str, pd.DataFrame | None]:
@@ -72,17 +92,13 @@ def champion_data(project: Project, params: Params) -> dict[str, pd.DataFrame | 
 def _promote_task(
     registry: Registry, project: Project, params: Params, task: str
 ) -> TaskStatus | None:
-    metrics = read_metrics(project.evaluation(task))
-    records = {
-        m: TrainingRecord.read(project.model(task, m)) for m in params.models if m in metrics
-    }
-    if not records:
+    if not (records := _records(project, params, task)):
         return None
     summary = SplitSummary.read(project.split(task))
     name = registered_name(task, summary.simulated)
     history = History(registry, name)
     history.apply_pending()
-    runs = {m: ensure_run(registry, project, params, name, r) for m, r in records.items()}
+    runs = {m: ensure_run(registry, project, name, r) for m, r in records.items()}
     table = read_split(project.split(task))
     validation, held_out = used(table).query("split == 'validation'"), held_out_hash(table)
     chosen = choose_challenger(project.evaluation(task), validation, summary.classes, list(records))

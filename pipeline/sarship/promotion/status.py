@@ -2,9 +2,10 @@
 
 import json
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from sarship.layout import Project
+from sarship.settings.schema import Params
 
 
 class TaskStatus(BaseModel):
@@ -32,10 +33,12 @@ class TaskStatus(BaseModel):
 _STATUSES = TypeAdapter(dict[str, TaskStatus])
 
 
-def write_statuses(project: Project, statuses: dict[str, TaskStatus]) -> None:
+def write_statuses(project: Project, new: dict[str, TaskStatus | None], params: Params) -> None:
+    """A task that this run left out keeps its status."""
+    both = read_statuses(project) | new
+    statuses = {task: each for task in params.tasks if (each := both.get(task))}
     project.reports.mkdir(exist_ok=True)
     (project.reports / "verdicts.json").write_bytes(_STATUSES.dump_json(statuses, indent=2))
-    write_champions(project, {each.name: each.champion for each in statuses.values()})
 
 
 def write_champions(project: Project, champions: dict[str, int | None]) -> None:
@@ -45,4 +48,7 @@ def write_champions(project: Project, champions: dict[str, int | None]) -> None:
 
 
 def read_statuses(project: Project) -> dict[str, TaskStatus]:
-    return _STATUSES.validate_json((project.reports / "verdicts.json").read_bytes())
+    try:
+        return _STATUSES.validate_json((project.reports / "verdicts.json").read_bytes())
+    except (FileNotFoundError, ValidationError):  # the first release's had other keys
+        return {}

@@ -12,12 +12,15 @@ from great_expectations.data_context.types.base import (
 )
 
 from sarship.quality.check import Check
-from sarship.quality.checks import CHECKS
 from sarship.quality.data_docs import write_data_docs
 
 
 def run_suites(
-    tables: dict[str, pd.DataFrame], promised: dict[str, pd.Series], docs: Path, made: str
+    checks: list[Check],
+    tables: dict[str, pd.DataFrame],
+    promised: dict[str, pd.Series],
+    docs: Path,
+    made: str,
 ) -> tuple[dict[str, list[int]], list[str]]:
     """The rows that fail each check, by its reason, and the promised columns that are blank.
 
@@ -38,10 +41,10 @@ def run_suites(
             context,
             "chips",
             tables["chips"].assign(**promised),
-            [has_rows, *filled, *(_expectation(c) for c in CHECKS if c.table == "chips")],
+            [has_rows, *filled, *(_expectation(c) for c in checks if c.table == "chips")],
         ),
         "ais": _run(
-            context, "ais", tables["ais"], [_expectation(c) for c in CHECKS if c.table == "ais"]
+            context, "ais", tables["ais"], [_expectation(c) for c in checks if c.table == "ais"]
         ),
     }
     write_data_docs(suites, tables, promised, docs, made)

@@ -7,7 +7,8 @@ import pandas as pd
 
 from sarship.layout import Project
 from sarship.provenance import provenance
-from sarship.quality.checks import CHECKS, measured, measured_chips
+from sarship.quality.check import Check
+from sarship.quality.checks import all_checks, measured, measured_chips
 from sarship.quality.suites import run_suites
 from sarship.quality.verdict import QUARANTINE_COLUMNS, QualityVerdict, RowCounts, describe_faults
 from sarship.settings.schema import Quality
@@ -23,13 +24,17 @@ def validate(project: Project, settings: Quality) -> QualityVerdict:
     is_notice = store.chips["problem"].isin(NOTICES)
     chips = store.chips[~is_notice]
     readable = store.chips[store.chips["problem"] == ""]
-    tables = {"chips": measured_chips(readable, store.ais), "ais": measured(store.ais, "ais")}
+    checks = all_checks(project)
+    tables = {
+        "chips": measured_chips(readable, store.ais, checks),
+        "ais": measured(store.ais, "ais", checks),
+    }
     promised = _promised_columns(readable, store.ais)
     values = {name: column for name, (column, _) in promised.items()}
     failed_rows, blank = run_suites(
-        tables, values, project.reports / "data-docs", provenance(project)
+        checks, tables, values, project.reports / "data-docs", provenance(project)
     )
-    quarantine = _quarantine(chips, tables, failed_rows)
+    quarantine = _quarantine(checks, chips, tables, failed_rows)
 
     stops = [promised[name][1] for name in blank]
     counts = {}
@@ -76,14 +81,17 @@ def _promised_columns(chips: pd.DataFrame, ais: pd.DataFrame) -> dict[str, tuple
 
 
 def _quarantine(
-    chips: pd.DataFrame, tables: dict[str, pd.DataFrame], failed_rows: dict[str, list[int]]
+    checks: list[Check],
+    chips: pd.DataFrame,
+    tables: dict[str, pd.DataFrame],
+    failed_rows: dict[str, list[int]],
 ) -> pd.DataFrame:
     """A row that fails several checks is listed once, under the first."""
     rows = [
         ("chips", chip.Index, chip.chip_id, chip.problem, chip.remedy, chip.problem != NO_IMAGE)
         for chip in chips[chips["problem"] != ""].itertuples()
     ]
-    for check in CHECKS:
+    for check in checks:
         failed = tables[check.table].loc[failed_rows[check.reason]]
         rows += [
             (check.table, i, row["chip_id"], check.reason, check.remedy.format(**row), check.fault)

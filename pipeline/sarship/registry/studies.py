@@ -8,8 +8,8 @@ from typing import Any
 from mlflow.entities import Metric, Param
 
 from sarship.hashing import files_hash
-from sarship.registry.runs import flat
 from sarship.registry.tracking import Registry
+from sarship.registry.training_runs import flat
 
 
 def log_trial(

@@ -94,6 +94,7 @@ def registry_lock(project: Project) -> FileLock:
 
 @contextmanager
 def connect(project: Project | None, writing: bool = False) -> Iterator[Registry]:
+    project = project and project.home
     uri = previous = os.environ.get("MLFLOW_TRACKING_URI")
     root = project.root.resolve() if project else None
     # However a project's own store is named, it must follow that project when it is copied.

@@ -97,7 +97,8 @@ def score_by_ships(scores: dict[int, list[float]], ships: int, whole: float, nou
     axes = _axes(f"training {noun}", "validation macro-F1")
     means = {count: np.mean(own) for count, own in scores.items()}
     axes.plot(list(means), list(means.values()), "o-", color=GREY, label="a model with no network")
-    axes.vlines(list(scores), *([f(own) for own in scores.values()] for f in (min, max)), GREY)
+    lowest, highest = ([end(own) for own in scores.values()] for end in (min, max))
+    axes.vlines(list(scores), lowest, highest, GREY)
     axes.plot(ships, whole, "D", color=COLOURS[0], label="challenger")
     axes.set_xlim(left=0)
     return _chart(axes, [f"With {count} it is {mean:.2f}." for count, mean in means.items()])

@@ -1,5 +1,6 @@
 """reports/data-quality.html"""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -28,12 +29,15 @@ SET_ASIDE_COLUMNS = ["chip_id", "reason", "label", "detailed_label", "mmsi", "na
 
 
 def write_data_quality(
-    project: Project, champion_data: dict[str, pd.DataFrame | None], stop: str = ""
+    project: Project,
+    champion_data: dict[str, pd.DataFrame | None],
+    stop: str = "",
+    notes: Sequence[str] = (),
 ) -> None:
     """`champion_data` names the tasks to describe, each with its champion's chips if it has one."""
     store, quarantine = Store.open(project.store), read_quarantine(project.quality)
     tasks = [_task(project, name, seen) for name, seen in champion_data.items()]
-    concerns = [] if stop else [*raw_input_concerns(project), *read_notes(project)]
+    concerns = [] if stop else [*raw_input_concerns(project), *read_notes(project), *notes]
     page = render(
         "data_quality.html",
         stop=stop.splitlines(),

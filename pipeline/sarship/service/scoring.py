@@ -10,10 +10,10 @@ from sarship.reports.index import index_page
 
 def score_new_scenes(project: Project) -> None:
     """Outside DVC, so that dvc.lock still names the data that a model in training started from."""
-    from sarship.inference.scan import scan
+    from sarship.inference.scan import scan_scenes
     from sarship.scenes.stages import scenes_in
 
-    scan(scenes_in(project), ais_files_in(project), project, project)
+    scan_scenes(scenes_in(project), ais_files_in(project), project, project)
     publish_scans(project)
 
 

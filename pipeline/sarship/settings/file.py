@@ -1,5 +1,6 @@
 """Reads and edits params.yaml, keeping its comments."""
 
+import re
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,9 @@ from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML, YAMLError
 
 from sarship.files.atomic import replacing
-from sarship.settings.schema import FORMAT, Params
+from sarship.layout import Project
+from sarship.plugins import advertised
+from sarship.settings.schema import FORMAT, MODULE, Params
 from sarship_models.errors import SarshipError, check_format
 from sarship_models.networks.options import FAMILIES, options_of
 
@@ -26,10 +29,25 @@ def read_params(path: Path) -> Params:
         raise SarshipError(f"{path.name} holds no settings. Restore it with `git checkout`.")
     check_format(fields.get("format"), FORMAT, path.name)
     try:
-        return Params.model_validate(fields)
+        params = Params.model_validate(fields)
     except ValidationError as error:
         lines = [f"{path.name}: {_explain(fault)}" for fault in error.errors()]
         raise SarshipError("\n".join(lines)) from error
+    if not Project(path.parent).is_job:  # a worker gets its network's code with its inputs
+        _check_families(params, path.name)
+    return params
+
+
+def _check_families(params: Params, file: str) -> None:
+    for name, model in params.models.items():
+        if (family := model.network.family) in FAMILIES or re.fullmatch(rf"{MODULE}:\w+", family):
+            continue
+        if family not in advertised("networks"):
+            known = ", ".join([*FAMILIES, *advertised("networks")])
+            raise SarshipError(
+                f"{file}: `models.{name}.network`: `family` must be one of {known}, or your own, "
+                "as in `plugins.mine:MyOptions`."
+            )
 
 
 def _explain(fault: ErrorDetails) -> str:
@@ -43,6 +61,8 @@ def _explain(fault: ErrorDetails) -> str:
         return f"unknown key `{key}`. " + (f"Did you mean `{close[0]}`?" if close else "Remove it.")
     if fault["type"] == "missing":
         return f"`{key}` is missing. Add it."
+    if fault["type"] == "string_pattern_mismatch" and steps[0] == "plugins":
+        return f"`{key}` is no module's name. For plugins/mine.py, write `plugins.mine`."
     if fault["type"] == "string_pattern_mismatch":
         return f"`{key}` is not a usable name. Use lower-case letters, digits, - and _."
     value = "" if isinstance(fault["input"], dict) else f" is {fault['input']!r}"

@@ -20,7 +20,10 @@ from sarship_models.preprocessing import Framing, Values
 
 FORMAT = 1
 # Names become folders, command arguments and registry names.
-Name = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_-]*$", max_length=64)]
+NAME = r"^[a-z][a-z0-9_-]*$"
+Name = Annotated[str, StringConstraints(pattern=NAME, max_length=64)]
+MODULE = r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)*"
+ModuleName = Annotated[str, StringConstraints(pattern=f"^{MODULE}$")]
 Share = Annotated[float, Field(ge=0, le=1)]
 LabelColumn = Literal["label", "detailed_label"]
 SECRET_IN_URL = re.compile(
@@ -309,6 +312,13 @@ class Nightly(Section):
     )
 
 
+class Plugins(Section):
+    sources: list[ModuleName] = Field(
+        default=[], description="Modules that read more layouts of chips, such as `plugins.mine`."
+    )
+    checks: list[ModuleName] = Field(default=[], description="Modules with more quality checks.")
+
+
 class Params(Section):
     format: Literal[1] = Field(default=1, description="The project layout's version.")
     tasks: dict[Name, Task]
@@ -320,6 +330,7 @@ class Params(Section):
     compute: Compute = Compute()
     gate: Gate = Gate()
     nightly: Nightly = Nightly()
+    plugins: Plugins = Plugins()
 
     def task_names(self, wanted: Sequence[str]) -> list[str]:
         """These tasks, or all if none is named."""

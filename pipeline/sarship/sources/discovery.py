@@ -9,6 +9,7 @@ from pathlib import Path
 
 from sarship.files.rasters import is_image
 from sarship.files.tree import Tree, is_archive, on_disk, open_archive
+from sarship.plugins import Plugin
 from sarship.sources import images, labelled
 from sarship.store.record import NO_CHIPS, UNREADABLE_FILE, Record
 from sarship_models.errors import SarshipError
@@ -35,13 +36,19 @@ class Unit:
             yield Record(self.where, self.where, problem=UNREADABLE_FILE, remedy=str(error))
 
 
-def units(tree: Tree) -> list[Unit]:
+def units(tree: Tree, plugins: Sequence[Plugin]) -> list[Unit]:
+    """A user's own sources come before sarship's."""
     readers = {root: source.read for source in SOURCES[::-1] for root in source.roots(tree.files)}
+    for plugin in plugins[::-1]:
+        roots = plugin.load("roots", "read").roots(tree.files)
+        readers |= dict.fromkeys(roots, partial(_read_with, plugin))
     claimed: dict[str | None, list[str]] = defaultdict(list)
     found = []
     for file in tree.files:
         if is_archive(file):
-            found.append(Unit(tree.path(file), tree.only("", [file]), partial(_unpack, file=file)))
+            found.append(
+                Unit(tree.path(file), tree.only("", [file]), partial(_unpack, plugins, file=file))
+            )
         else:
             folders = [file[: i + 1] for i, letter in enumerate(file) if letter == "/"]
             claimed[next((f for f in [*folders[::-1], ""] if f in readers), None)].append(file)
@@ -53,9 +60,13 @@ def units(tree: Tree) -> list[Unit]:
     return sorted(found, key=lambda unit: unit.where)
 
 
-def delivered_units(tree: Tree) -> list[Unit]:
+def _read_with(plugin: Plugin, tree: Tree) -> Iterator[Record]:
+    return iter(plugin.load().read(tree))
+
+
+def delivered_units(tree: Tree, plugins: Sequence[Plugin]) -> list[Unit]:
     """Also one for each delivery that holds no chips, whose record says so."""
-    found = units(tree)
+    found = units(tree, plugins)
     read = {unit.tree.path(file) for unit in found for file in unit.tree.files}
     return found + [Unit(each.where, each, _no_chips) for each in tree.deliveries_without(read)]
 
@@ -64,7 +75,7 @@ def _no_chips(tree: Tree) -> Iterator[Record]:
     yield Record(tree.where, tree.where, problem=NO_CHIPS, remedy=_holds_nothing(tree.where))
 
 
-def units_at(paths: Sequence[Path]) -> list[Unit]:
+def units_at(paths: Sequence[Path], plugins: Sequence[Plugin]) -> list[Unit]:
     """The units of paths that a user named. Images named one by one are paired by folder."""
     found = []
     loose: dict[str, Tree] = {}
@@ -74,33 +85,35 @@ def units_at(paths: Sequence[Path]) -> list[Unit]:
         tree = on_disk(path, path.as_posix())
         if path.is_file() and is_image(path.name):
             loose.setdefault(tree.where, tree).files.update(tree.files)
-        elif inside := units(tree):
+        elif inside := units(tree, plugins):
             found += inside
         else:
             raise SarshipError(_holds_nothing(path.as_posix()))
-    return found + [unit for tree in loose.values() for unit in units(tree)]
+    return found + [unit for tree in loose.values() for unit in units(tree, plugins)]
 
 
-def parts_of(unit: Unit) -> list[Unit]:
+def parts_of(unit: Unit, plugins: Sequence[Plugin]) -> list[Unit]:
     """A large zip in parts, for several processes to read. Any other unit stays whole."""
     file, found = next(iter(unit.tree.files.items()))
     if not file.lower().endswith(".zip") or found.size < MIN_SHARED_BYTES:
         return [unit]
     try:
         with open_archive(unit.tree, file) as inside:
-            parts = [each.where for each in units(inside)]
+            parts = [each.where for each in units(inside, plugins)]
     except SarshipError:
         return [unit]  # reading it will say why
     step = len(parts) // MAX_PARTS + 1
     return [
-        Unit(parts[i], unit.tree, partial(_unpack, file=file, part=slice(i, i + step)))
+        Unit(parts[i], unit.tree, partial(_unpack, plugins, file=file, part=slice(i, i + step)))
         for i in range(0, len(parts), step)
     ] or [unit]
 
 
-def _unpack(tree: Tree, file: str, part: slice = slice(None)) -> Iterator[Record]:
+def _unpack(
+    plugins: Sequence[Plugin], tree: Tree, file: str, part: slice = slice(None)
+) -> Iterator[Record]:
     with open_archive(tree, file) as inside:
-        if not (found := units(inside)):
+        if not (found := units(inside, plugins)):
             raise SarshipError(_holds_nothing(inside.where))
         for unit in found[part]:
             yield from unit.records()

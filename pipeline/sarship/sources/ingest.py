@@ -14,6 +14,8 @@ from sarship.files.parallel import parallel_map
 from sarship.files.rasters import is_image
 from sarship.files.tree import is_archive, on_disk
 from sarship.layout import CHIP_FOLDERS, DATA_FOLDERS, FETCHED, Project
+from sarship.plugins import Plugin, find_plugins
+from sarship.settings.file import read_params
 from sarship.sources.detected import scene_shards, with_scene_labels
 from sarship.sources.discovery import Unit, delivered_units, parts_of, units_at
 from sarship.store.chips import Store
@@ -26,8 +28,9 @@ MIN_SHARED_BYTES = 16 * 2**20
 
 def ingest(project: Project) -> Store:
     cache, cut = Cache(project.state / "shards", "ingest"), scene_shards(project)
-    found = project_units(project, may_be_empty=bool(cut))
-    shards = [cache.path((unit.where, signature(unit.tree))) for unit in found]
+    plugins = source_plugins(project)
+    found = project_units(project, plugins, may_be_empty=bool(cut))
+    shards = [cache.path((unit.where, signature(unit.tree), *plugins)) for unit in found]
     _write_shards({s: unit for s, unit in zip(shards, found, strict=True) if not s.is_dir()})
     store = merge_shards(shards + cut, project.store)
     if cut:
@@ -58,13 +61,19 @@ def _write_shard(announce: bool, job: tuple[Path, Unit]) -> None:
     fill(folder, partial(write_shard, unit.records()))
 
 
-def project_units(project: Project, may_be_empty: bool) -> list[Unit]:
+def source_plugins(project: Project | None) -> list[Plugin]:
+    return find_plugins(
+        project, "sources", read_params(project.params).plugins.sources if project else []
+    )
+
+
+def project_units(project: Project, plugins: list[Plugin], may_be_empty: bool) -> list[Unit]:
     found = [
         unit
         for name in CHIP_FOLDERS
         if (project.data / name).is_dir()
-        for whole in delivered_units(on_disk(project.data / name, f"data/{name}"))
-        for unit in parts_of(whole)
+        for whole in delivered_units(on_disk(project.data / name, f"data/{name}"), plugins)
+        for unit in parts_of(whole, plugins)
     ]
     strays = [
         f"data/{path.name}"
@@ -86,10 +95,11 @@ def project_units(project: Project, may_be_empty: bool) -> list[Unit]:
 
 
 @contextmanager
-def temporary_store(paths: Sequence[Path]) -> Iterator[Store]:
+def temporary_store(paths: Sequence[Path], project: Project | None = None) -> Iterator[Store]:
     """The chips at any paths, read just as ingest reads them."""
     with tempfile.TemporaryDirectory(prefix="sarship-") as scratch:
-        found = [unit for whole in units_at(paths) for unit in parts_of(whole)]
+        plugins = source_plugins(project)
+        found = [unit for whole in units_at(paths, plugins) for unit in parts_of(whole, plugins)]
         shards = {Path(scratch, str(i)): unit for i, unit in enumerate(found)}
         _write_shards(shards, announce=False)
         yield merge_shards(list(shards), Path(scratch))

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import platform
 import re
 import warnings
 from functools import cache
@@ -28,6 +29,13 @@ def choose_device(compute: Compute) -> torch.device:
 def scoring_device(compute: Compute) -> torch.device:
     """`cuda` binds training alone: the project's own machine, which scores, need have no GPU."""
     return torch.device("cuda" if compute.device != "cpu" and _has_usable_gpu() else "cpu")
+
+
+def describe_hardware(compute: Compute) -> str:
+    if choose_device(compute).type == "cuda":
+        return f"{torch.cuda.device_count()} x {torch.cuda.get_device_name()}"
+    name = torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
+    return f"{name}, {torch.get_num_threads()} threads, {torch.backends.cpu.get_cpu_capability()}"
 
 
 def require_gpu(subject: str) -> None:

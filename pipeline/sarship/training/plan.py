@@ -11,7 +11,8 @@ from sarship.files.cache import Cache
 from sarship.hashing import short_hash
 from sarship.layout import Project
 from sarship.settings.schema import Model, Params
-from sarship.training.pretrained import pretrained_hash
+from sarship.training.own_network import network_of
+from sarship.training.pretrained import naming_the_model, pretrained_hash
 from sarship.training.record import CHECKPOINT
 
 LEARNT_FROM = [
@@ -49,7 +50,8 @@ def plan_training(project: Project, params: Params, task: str, model: str) -> Pl
     chips = used(read_split(project.split(task))).query("split != 'test'")
     settings = params.models[model].for_task(task)
     has = chips.loc[chips["split"] == "train", ["has_co_pol", "has_cross_pol"]].any()
-    network = settings.network.for_polarisations(*map(bool, has))
+    with naming_the_model(model):
+        network = network_of(project, params, model).for_polarisations(*map(bool, has))
     skipped = SplitSummary.read(project.split(task)).skipped
     if network is None:
         skipped = skipped or "Not trained: the chips lack a polarisation that it needs."

@@ -9,8 +9,9 @@ from sarship.files.cache import Cache
 from sarship.hashing import files_hash
 from sarship.layout import Project
 from sarship.settings.schema import Model, Params
+from sarship.training.own_network import network_of
 from sarship_models.errors import SarshipError
-from sarship_models.networks.options import BackboneOptions, Options
+from sarship_models.networks.options import BackboneOptions, Options, OwnOptions
 from sarship_models.size_encoder import SizeEncoder
 
 
@@ -34,14 +35,16 @@ def check_pretrained(project: Project, params: Params) -> None:
     bands = [pd.read_parquet(t, columns=columns, filters=used).any() for t in tables if t.is_file()]
     cache = Cache(project.state / "pretrained", "train")
     for name, model in params.models.items():
-        if any(model.network.for_polarisations(*map(bool, has)) for has in bands):
-            key = model.network.model_dump_json(), pretrained_hash(project, model)
-            with naming_the_model(name):
-                cache.entry(key, partial(_load, model.network))
+        with naming_the_model(name):
+            network = network_of(project, params, name)
+            if any(network.for_polarisations(*map(bool, has)) for has in bands):
+                key = network.model_dump_json(), pretrained_hash(project, model)
+                cache.entry(key, partial(_load, network))
     cache.prune()
 
 
 def _load(network: Options, _: Path) -> None:
+    network = network.loaded() if isinstance(network, OwnOptions) else network
     if isinstance(network, BackboneOptions) and network.pretrained:
         from sarship_models.networks.backbones import create_backbone
 

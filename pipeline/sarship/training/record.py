@@ -1,10 +1,13 @@
 """How a model came to be: `training.json` and `seen.parquet`, beside its weights."""
 
+import json
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from pydantic import BaseModel
+from safetensors import safe_open
 
 from sarship.dataset.columns import from_stored
 from sarship.settings.schema import Task
@@ -19,6 +22,16 @@ SEEN_COLUMNS = [
     *("pixel_hash", "ship", "ships", "split", "task_class", "scene", "length_m"),
     *("co_pol_db", "cross_pol_db", "co_pol_peak_db", "cross_pol_peak_db"),
 ]
+
+
+class Training(BaseModel):
+    """When and where a model was trained, and on how much."""
+
+    key: str  # of all that decides the result
+    started: datetime
+    seconds: float = 0
+    hardware: str
+    sizes: dict[str, int]
 
 
 class TrainingRecord(BaseModel):
@@ -36,6 +49,7 @@ class TrainingRecord(BaseModel):
     parameters: int
     kept_epoch: int
     curves: list[dict[str, float]]
+    training: Training | None = None  # None if not recorded
 
     @classmethod
     def read(cls, folder: Path) -> "TrainingRecord":
@@ -45,6 +59,14 @@ class TrainingRecord(BaseModel):
 
 def read_seen(folder: Path) -> pd.DataFrame:
     return from_stored(pd.read_parquet(folder / SEEN))
+
+
+def read_curves(checkpoint: Path) -> list[dict[str, float]]:
+    """The epochs so far of a training that may still be going on."""
+    if not checkpoint.is_file():
+        return []
+    with safe_open(checkpoint, "numpy") as file:
+        return list(json.loads(file.metadata()["progress"])[0])
 
 
 def why_skipped(folder: Path) -> str:

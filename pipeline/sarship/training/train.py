@@ -2,6 +2,9 @@
 
 import logging
 import shutil
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
@@ -13,14 +16,18 @@ from sarship.layout import Project
 from sarship.settings.schema import Params
 from sarship.training.plan import Plan, plan_training
 from sarship.training.pretrained import check_pretrained, naming_the_model
-from sarship.training.record import RECORD, SEEN, SEEN_COLUMNS, SKIPPED, TrainingRecord
+from sarship.training.record import RECORD, SEEN, SEEN_COLUMNS, SKIPPED, Training, TrainingRecord
 from sarship.versions import STAGE_VERSIONS
 from sarship_models.manifest import FILE
 
 log = logging.getLogger(__name__)
+Watch = Callable[[Project, Plan, Training], AbstractContextManager[object]]
 
 
-def train(project: Project, params: Params, task: str, model: str) -> None:
+def train(
+    project: Project, params: Params, task: str, model: str, watch: Watch = lambda *_: nullcontext()
+) -> None:
+    """`watch` is entered for as long as the model trains."""
     plan, out = plan_training(project, params, task, model), project.model(task, model)
     shutil.rmtree(out, ignore_errors=True)
     plan.cache.prune()
@@ -32,7 +39,9 @@ def train(project: Project, params: Params, task: str, model: str) -> None:
     if plan.needs_training:
         check_pretrained(project, params)
         with naming_the_model(model):
-            fill(plan.folder, partial(_train_into, plan, project, params))
+            training = _begin(plan, params)
+            with watch(project, plan, training):
+                fill(plan.folder, partial(_train_into, plan, project, params, training))
     else:
         log.info(
             "%s/%s: its own chips and settings are unchanged, so it is not trained again.",
@@ -43,8 +52,20 @@ def train(project: Project, params: Params, task: str, model: str) -> None:
     remove(plan.checkpoint.parent)
 
 
-def _train_into(plan: Plan, project: Project, params: Params, folder: Path) -> None:
+def _begin(plan: Plan, params: Params) -> Training:
     # Imported late: a pair that is skipped or unchanged never needs torch.
+    from sarship.training.device import describe_hardware
+
+    sizes: dict[str, int] = {}
+    for split, chips in plan.chips.groupby("split"):
+        sizes |= {f"{split}_chips": len(chips), f"{split}_ships": chips["ship"].nunique()}
+    hardware = describe_hardware(params.compute)
+    return Training(key=plan.folder.name, started=datetime.now(UTC), hardware=hardware, sizes=sizes)
+
+
+def _train_into(
+    plan: Plan, project: Project, params: Params, training: Training, folder: Path
+) -> None:
     from sarship.training.device import choose_device, process_count
     from sarship.training.fit import fit
     from sarship.training.processes import in_processes
@@ -80,5 +101,8 @@ def _train_into(plan: Plan, project: Project, params: Params, folder: Path) -> N
         parameters=fitted.parameters,
         kept_epoch=fitted.progress.kept_epoch,
         curves=fitted.progress.curves,
+        training=training.model_copy(
+            update={"seconds": (datetime.now(UTC) - training.started).total_seconds()}
+        ),
     )
     (folder / RECORD).write_text(record.model_dump_json(indent=2), "utf-8")

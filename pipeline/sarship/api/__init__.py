@@ -1,0 +1,1 @@
+"""What `import sarship` offers. The commands call the same functions."""

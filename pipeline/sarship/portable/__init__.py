@@ -1,0 +1,1 @@
+"""A model outside its project: as a folder, and as ONNX."""
