@@ -17,7 +17,6 @@ from cleanlab.rank import get_label_quality_scores
 
 SETS = {"opensarship": "opensarship", "chips-indonesia": "chips"}
 SHARE, SEEDS = 0.1, range(5)
-TASK = "sentinel1"
 
 
 def sarship(folder: Path, *arguments: str) -> None:
@@ -60,14 +59,15 @@ def main(real_data: Path, scratch: Path) -> None:
             sarship(scratch, "init", name)
             shutil.copytree(real_data / name, project / "data" / under / name)
         sarship(project, "run", "--until", "split")
-        table = pd.read_parquet(file := project / f"outputs/splits/{TASK}/chips.parquet")
+        file = max(project.glob("outputs/splits/*/chips.parquet"), key=lambda f: f.stat().st_size)
+        table = pd.read_parquet(file)
         truth = table.set_index("chip_id")["task_class"]
-        for unit in ["chip_id", "ship"] if table["mmsi"].notna().any() else ["chip_id"]:
+        for unit in ("chip_id", "ship"):
             rows = []
             for seed in SEEDS:
                 file.unlink()
                 table.assign(task_class=flipped(table, unit, seed)).to_parquet(file)
-                sarship(project, "audit", TASK, "--out", "ranking.parquet")
+                sarship(project, "audit", file.parent.name, "--out", "ranking.parquet")
                 ranking = pd.read_parquet(project / "ranking.parquet")
                 rows.append(
                     scores(ranking, (ranking["label"] != ranking["chip_id"].map(truth)).to_numpy())

@@ -31,7 +31,15 @@ sys.path[:] = [each for each in sys.path if not each.endswith(("/pipeline", "/mo
 model = mlflow.pyfunc.load_model(sys.argv[1])
 chip = np.full((32, 32), 0.03); chip[8:24, 15:18] = 3
 print(model.predict([{"co_pol": chip.tolist()}])["predicted"][0])
-assert sys.modules["sarship_models"].__file__.startswith(sys.argv[1]) and "sarship" not in sys.modules
+assert sys.modules["sarship_models"].__file__.startswith(sys.argv[1])
+assert "sarship" not in sys.modules
+"""
+JOB = """
+import json, pathlib
+from sarship.layout import Project
+from sarship.service import nightly
+from sarship.service.worker import run_job
+p, f = Project.here(), pathlib.Path("../job.json")
 """
 
 
@@ -61,8 +69,8 @@ def with_examples(project):
 
 
 def edit(file, old, new):
-    assert old in (text := file.read_text())
-    file.write_text(text.replace(old, new))
+    assert old in file.read_text()
+    file.write_text(file.read_text().replace(old, new))
 
 
 def test_a_projects_own_source_network_and_check(tmp_path, monkeypatch):
@@ -112,7 +120,7 @@ def test_a_broken_plugin_is_named(tmp_path, code, message):
 
 def test_a_plugin_takes_along_the_neighbours_that_it_imports(tmp_path):
     files = {
-        "main": "from .a import A\ndef total():\n    from plugins.deep import b\n    return A + b.B",
+        "main": "from .a import A\ndef total():\n from plugins.deep import b\n return A + b.B",
         "a": "A = 1",
         "deep/b": "from ..a import A as B",
         "unused": "",
@@ -166,17 +174,16 @@ def test_an_installed_packages_plugins_are_found_and_reach_a_worker_without_it(t
         "SARSHIP_WORKDIR": str(tmp_path / "worker"),
     }
     home = worker | {"PYTHONPATH": str(site)}
-    start = "import json, pathlib; from sarship.layout import Project; from sarship.service import nightly, worker; p = Project.here(); f = pathlib.Path('../job.json'); "  # noqa: E501
     shell(project.root, "sarship", "run", "--until", "split", env=home)
     for step, env in (
         ("f.write_text(json.dumps(nightly.dispatch(p)[0][0]))", home),
         (
-            "j = json.loads(f.read_text()); f.write_text(json.dumps({j['stage']: worker.run_job(j)}))",
+            "j = json.loads(f.read_text()); f.write_text(json.dumps({j['stage']: run_job(j)}))",
             worker,
         ),
         ("nightly.collect(p, json.loads(f.read_text()))", home),
     ):
-        shell(project.root, "python", "-c", start + step, env=env)
+        shell(project.root, "python", "-c", JOB + step, env=env)
     assert "epoch" not in shell(project.root, "sarship", "run", env=home).stderr
     check_all_three(project)
     shell(project.root, "sarship", "registry", "export", "--to", tmp_path / "out", env=home)

@@ -62,34 +62,44 @@ def test_another_project_scans_with_an_imported_champion_until_it_has_its_own(pr
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "model",
-    [SARNET | {"window_m": 640}, CNN | {"window_m": 640}, LFPF],
-    ids=["sarnet", "dpss", "lfpf"],
+    ("model", "source"),
+    [
+        (SARNET, "chips-indonesia"),
+        (SARNET, "opensarship"),
+        (CNN, "chips-indonesia"),
+        (LFPF, "opensarship"),
+    ],
+    ids=["sarnet, 8-bit", "sarnet, sigma0", "dpss, resampled", "lfpf"],
 )
-def test_onnx_runtime_alone_answers_real_chips_as_sarship_does(real_data, tmp_path, model):
-    project = make_project(
-        tmp_path / "project", chips=0, models={"own": model | {"epochs": 3, "serve": "exact"}}
-    )
-    if model is LFPF:
-        write_chips(project.data / "chips/first", 100)
-    else:
-        shutil.copytree(real_data / "chips-indonesia", project.data / "chips/real")
+def test_onnx_runtime_alone_answers_real_chips_as_sarship_does(real_data, tmp_path, model, source):
+    is_8bit = source == "chips-indonesia"
+    side, units = (64, "8bit") if is_8bit else (32, "sigma0")
+    task = {"radiometry": "stretched", "classes": {"cargo": [], "fishing": [], "passenger": []}}
+    own = model | {"window_m": 10 * side, "epochs": 3, "serve": "exact"}
+    tasks = {"sentinel1": task} if is_8bit else None
+    project = make_project(tmp_path / "project", 0 if is_8bit else 100, {"own": own}, tasks)
+    if is_8bit:
+        shutil.copytree(real_data / source, project.data / "chips/real")
     run_to_evaluation(project)
     write_onnx(folder := project.model("sentinel1", "own"), tmp_path / "model.onnx")
-    with temporary_store([real_data / "chips-indonesia"]) as store:
-        chips = read_chips(store.folder, store.chips.query("problem == ''"))
-        images = np.array([c.bands for c in chips if np.shape(c.bands) == (2, 64, 64)])
-    images = images[..., 16:48, 16:48] if model is LFPF else images
+    with temporary_store([real_data / source]) as store:
+        large = store.chips.query(
+            f"rows >= {side} and cols >= {side} and has_cross_pol and has_co_pol"
+        )
+        chips = [np.array(chip.bands, "f4") for chip in read_chips(store.folder, large)]
+    corners = [(np.array(chip.shape[1:]) - side) // 2 for chip in chips]
+    images = np.array(
+        [c[:, r : r + side, k : k + side] for c, (r, k) in zip(chips, corners, strict=True)]
+    )
     images[0, 1] = np.nan
     np.save(tmp_path / "chips.npy", images)
-    assert shell(tmp_path, "python", "-c", ONNX_ALONE).stdout == "cargo fishing tanker\n"
-    own = (
-        sarship.load_model(folder).predict(images, units="sigma0", ais=False).query("problem == ''")
-    )
+    classes = shell(tmp_path, "python", "-c", ONNX_ALONE).stdout.split()
+    own = sarship.load_model(folder).predict(images, units=units, ais=False).query("problem == ''")
+    assert [f"p_{name}" for name in classes] == list(own.filter(regex="^p_"))
     answers, expected = (
         np.load(tmp_path / "answers.npy")[own.index],
         own.filter(regex="^p_").to_numpy(),
     )
     print(len(own), "chips; largest gap", np.abs(answers - expected).max())
-    assert len(own) > 300 and (answers.argmax(1) == expected.argmax(1)).all()
+    assert len(own) > 50 and (answers.argmax(1) == expected.argmax(1)).all()
     np.testing.assert_allclose(answers, expected, atol=0.01)

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from helpers import SARNET, call, free_port, make_project, run_stages, shell, wait_for
 
-from sarship.registry import training_runs
+from sarship.registry import live
 from sarship.registry.tracking import connect
 from sarship.sample.scene import write_scene_and_ais
 from sarship.settings.file import update_params
@@ -21,8 +21,7 @@ def runs_of(project):
 
 @pytest.fixture
 def eager(monkeypatch):
-    monkeypatch.setattr(training_runs, "START_AFTER_S", 0)
-    monkeypatch.setattr(training_runs, "SECONDS_BETWEEN_LOOKS", 0.05)
+    monkeypatch.setattr(live, "START_AFTER_S", 0)
 
 
 def test_a_curve_can_be_watched_and_its_run_becomes_the_registered_one(
@@ -58,12 +57,13 @@ def test_a_curve_can_be_watched_and_its_run_becomes_the_registered_one(
     assert int(new.data.params["train_chips"]) == (seen_chips["side"] == "train").sum()
 
 
-def test_a_tracking_server_that_is_down_does_not_stop_training(promoted, eager, monkeypatch):
+def test_a_tracking_server_that_is_down_does_not_stop_training(promoted, eager, monkeypatch, capfd):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{free_port()}")
     monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
     update_params(promoted.params, {"models": {"sarnet": {"epochs": 2}}})
     call(promoted, "stage", "report")
     call(promoted, "stage", "train", "sentinel1", "sarnet")
+    assert "Training goes on" in capfd.readouterr().err
     assert "Drift is not measured" in promoted.data_quality.read_text()
     assert len(TrainingRecord.read(promoted.model("sentinel1", "sarnet")).curves) == 2
 
@@ -108,7 +108,12 @@ def test_a_part_of_a_run_and_then_a_sweep_whose_winner_is_judged(tmp_path):
     grid = "--set-param", "models.a.epochs=2,6"
     dvc("exp", "run", "--queue", "--name", "sweep", *grid)
     said = dvc("exp", "run", "--run-all")
-    assert "epoch 6/6" in said and "Searching" not in said and "ship position" not in said
+    assert (
+        "ERROR" not in said
+        and "epoch 6/6" in said
+        and "Searching" not in said
+        and "ship position" not in said
+    )
     call(project, "experiments", "--out", "ranked.csv")
     ranked = pd.read_csv(project.root / "ranked.csv")
     assert list(ranked) == ["experiment", "one.a.validation_macro_f1", "models.a.epochs"]

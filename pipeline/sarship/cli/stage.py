@@ -121,7 +121,7 @@ def report() -> None:
 
 @app.command()
 def train(task: str, model: str) -> None:
-    from sarship.registry.training_runs import logging_live
+    from sarship.registry.live import logging_live
     from sarship.training.train import train
 
     train(PROJECT, _selection().narrow(_params()), task, model, logging_live)

@@ -98,7 +98,7 @@ def _blob_labels(bright: Tensor, numbers: Tensor) -> Tensor:
 
     def spread(labels: Tensor, _: Tensor) -> tuple[Tensor, Tensor]:
         wider = max_pool2d(labels, 3, stride=1, padding=1) * bright
-        return wider, (wider - labels).amax()
+        return wider, (wider - labels).sum()
 
     start = (bright * numbers, torch.ones(()))
     return torch.while_loop(lambda _, change: change > 0, spread, start)[0]

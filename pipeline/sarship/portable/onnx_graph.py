@@ -34,8 +34,14 @@ class WholeModel(nn.Module):
         self.ensemble = predictor.ensemble and ImageEnsemble(predictor.ensemble, shape.size_px)
 
     def forward(self, chips: Tensor) -> Tensor:
-        is_there = (~chips.isnan()).flatten(2).any(dim=2) & self.is_read
-        pixels = self.resampling @ torch.where(chips.isnan(), 0.0, chips) @ self.resampling.T
+        has_data = ~chips.isnan()
+        if self.manifest.preprocessing.radiometry != "stretched":
+            has_data &= chips != 0
+        is_there = has_data.flatten(2).any(dim=2) & self.is_read
+        # sarship fills no-data with speckle. The geometric mean is near the sea's level.
+        logs = torch.where(has_data, chips, 1.0).clamp(SIGMA0_FLOOR).log().sum((2, 3), keepdim=True)
+        sea = (logs / has_data.float().sum((2, 3), keepdim=True).clamp(1)).exp()
+        pixels = self.resampling @ torch.where(has_data, chips, sea) @ self.resampling.T
         images = torch.where(is_there[..., None, None], self._scaled(pixels), torch.nan)
         no_sizes = chips.new_zeros(chips.shape[0], self.manifest.size_width)
         logits = self.classifier(images, no_sizes)  # type: ignore[operator]

@@ -1,28 +1,14 @@
 """A training's MLflow run. It is begun while the model trains, or else made up afterwards."""
 
-import logging
 import os
-import threading
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from sarship.layout import Project, registered_name
-from sarship.training.plan import Plan
-from sarship.training.record import Training, read_curves
+from sarship.training.record import Training
 
 if TYPE_CHECKING:
     from sarship.registry.tracking import Registry
-
-log = logging.getLogger(__name__)
-# Loading MLflow takes seconds, which a shorter training is spared.
-START_AFTER_S = 8
-SECONDS_BETWEEN_LOOKS = 2
-SECONDS_AFTER_FAILURE = 30
-LAST_WAIT_S = 15
 
 
 def open_run(
@@ -75,51 +61,6 @@ def log_curves(
         if key != "epoch"
     ]
     registry.client.log_batch(run_id, metrics)
-
-
-@contextmanager
-def logging_live(project: Project, plan: Plan, training: Training) -> Iterator[None]:
-    """Follows the checkpoint from a thread, so that no fault of MLflow's can reach the training."""
-    done, curves, status = threading.Event(), list[dict[str, float]](), ["FAILED"]
-
-    def follow() -> None:
-        from sarship.registry.tracking import connect
-
-        name = registered_name(plan.task, bool(plan.chips["simulated"].any()))
-        with connect(project, writing=True) as registry:
-            run_id = open_run(
-                registry, name, plan.model, plan.settings.model_dump(mode="json"), training
-            )
-            registry.client.update_run(run_id, "RUNNING")
-            while True:
-                is_over = done.is_set()
-                own = curves if is_over else read_curves(plan.checkpoint)
-                log_curves(registry, run_id, own, training.started.timestamp(), time.time())
-                if is_over:
-                    return registry.client.set_terminated(run_id, status[0])
-                done.wait(SECONDS_BETWEEN_LOOKS)
-
-    def keep_following() -> None:
-        pause_s = START_AFTER_S
-        while not done.wait(pause_s):
-            try:
-                return follow()
-            except Exception as error:  # a database, a network or a server may raise anything
-                if pause_s == START_AFTER_S:
-                    log.warning("Training goes on, and is logged to MLflow later. %s", error)
-                pause_s = SECONDS_AFTER_FAILURE
-
-    follower = threading.Thread(target=keep_following, daemon=True)
-    if project.home or os.environ.get("MLFLOW_TRACKING_URI"):
-        follower.start()
-    try:
-        yield
-        status[0] = "FINISHED"
-    finally:
-        curves += read_curves(plan.checkpoint)
-        done.set()
-        if follower.is_alive():
-            follower.join(LAST_WAIT_S)
 
 
 def flat(nested: dict[str, Any]) -> dict[str, Any]:
