@@ -24,6 +24,7 @@ SECTIONS = {
     "compute": schema.Compute,
     "gate": schema.Gate,
     "nightly": schema.Nightly,
+    "plugins": schema.Plugins,
 }
 PARAMS = """# params.yaml
 

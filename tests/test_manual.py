@@ -107,12 +107,21 @@ def test_the_readme(home, ships):
     assert git(home, "rev-list", "--all") == git(home, "diff", "--cached", "--name-only") == ""
 
 
-@pytest.mark.parametrize("page", ["data", "scan", "predict", "operate"])
+@pytest.mark.parametrize(
+    "page", ["data", "scan", "predict", "operate", "audit", "export", "experiments"]
+)
 def test_a_page(home, ships, page):
     (ships.root / "detections.csv").write_text(
         "detection_id,time,lat,lon,flight_heading_deg,incidence_deg\na,2020-06-01 06:00,1,2,348,35"
     )
     assert typed(home, ships.root, "".join(blocks(f"docs/{page}.md")))
+
+
+def test_the_python_page(home, ships):
+    code = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+    (home / "example.py").write_text("".join(code))
+    assert "predicted" in typed(home, ships.root, "python ~/example.py")
+    assert (ships.root / "ships.gpkg").is_file()
 
 
 def test_the_studies_page(home, ships):
@@ -145,4 +154,4 @@ def test_predicting_needs_no_pipeline_and_what_does_says_so(home, ships):
 def test_every_page_with_commands_is_run():
     pages = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
     run = {"README", "data", "scan", "predict", "operate", "studies", "review"}
-    assert {page.stem for page in pages if blocks(page)} == run
+    assert {page.stem for page in pages if blocks(page)} == run | {"audit", "export", "experiments"}
