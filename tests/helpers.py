@@ -257,10 +257,16 @@ def browser_page():
         yield page, asked
 
 
-def read_in_browser(*paths):
-    """Each page's text, after checking it offline on a phone's screen and on a desk's."""
+def read_in_browser(*paths, row=None):
+    """Each page's text, after checking it, and after a click on the `row` that has this text."""
+    texts = []
     with browser_page() as (page, asked):
-        return [open_page(page, asked, path) for path in paths]
+        for path in paths:
+            open_page(page, asked, path)
+            if row:
+                page.locator("tbody tr", has_text=row).first.click()
+            texts.append(page.inner_text("body"))
+    return texts
 
 
 SMALLEST_TEXT = """Math.min(...[...document.body.querySelectorAll('*')]
@@ -269,6 +275,7 @@ SMALLEST_TEXT = """Math.min(...[...document.body.querySelectorAll('*')]
 
 
 def open_page(page, asked, path):
+    """Checks it offline, on a phone's screen and on a desk's. Gives its text."""
     asked.clear()
     errors = []
     page.on("pageerror", lambda error: errors.append(error))

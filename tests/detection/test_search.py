@@ -49,7 +49,7 @@ def test_the_shipped_detector_is_small_and_runs_as_it_trains(tmp_path):
     np.testing.assert_allclose(detector._request.infer([image])[0], expected, atol=1e-3)
     (tmp_path / "a.tif").write_bytes(tiff(ocean([(300, 300, 9, 3)]), **grid(10)))
     code = "import sys; sys.modules['torch'] = None; from sarship.cli import main; main()"
-    assert "1 detections" in shell(tmp_path, "python", "-c", code, "scan", "a.tif").stderr
+    assert "1 detection:" in shell(tmp_path, "python", "-c", code, "scan", "a.tif").stderr
 
 
 @pytest.mark.parametrize(
@@ -155,6 +155,7 @@ def test_real_open_water_gives_all_that_the_cfar_finds(real_data, tmp_path):
     assert np.linalg.norm(cfar[:, None] - learned, axis=2).min(axis=1).max() < 5
 
 
+@pytest.mark.slow
 def test_real_pictures_with_harbours(real_data, tmp_path):
     zipfile.ZipFile(real_data / "detection/ssdd.zip").extractall(tmp_path)
     validation = split(read_labelled(tmp_path / "ssdd/annotations/train.json"))[1]

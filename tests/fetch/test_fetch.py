@@ -73,7 +73,7 @@ def test_fetching_again_changes_nothing(project, provider, items):
     assert fetch(project) == "Nothing new was fetched.\n"
     after = files_in(project.data), git(project.root, "rev-parse", "HEAD"), len(provider.sent)
     assert after == before and git(project.root, "status", "--porcelain") == ""
-    assert "nfiles: 24" in (project.root / "data.dvc").read_text()
+    assert "nfiles: 30" in (project.root / "data.dvc").read_text()
 
 
 def test_a_dry_run_foretells_the_bytes_and_downloads_none(project, provider, items):

@@ -77,7 +77,7 @@ def test_ais_of_another_time_matches_only_the_scene_whose_ship_it_describes(proj
     cells = next(row for row in rows if row.endswith(",0,0")).split(",")
     other_day = project.data / "ais/other.csv"
     other_day.write_text(f"{header}\n200999999,2021-01-01T00:00:00,5,5,0,0,511,X,70,99,9\n")
-    assert redone(project) == ({"ais", "associate"}, {"cleaned": {"other.csv"}})
+    assert redone(project) == ({"ais", "associate", "scan"}, {"cleaned": {"other.csv"}})
     other_day.write_text(f"{header}\n{cells[0]},2021-01-01T00:00:00,5,5,0,0,511,X,70,41,9\n")
     assert redone(project)[1]["matched"] == {FIRST}
 

@@ -104,7 +104,7 @@ def test_bad_deliveries_are_reported_and_the_night_goes_on(promoted):
     assert not used(read_split(promoted.split("sentinel1")))["simulated"].any()
     quality, scan = read_in_browser(promoted.data_quality, next(promoted.scans.glob("*/scan.html")))
     assert "cut.zip is damaged" in quality and "garbage.csv has no header" in quality
-    assert "ship position (435), " in quality and "unreadable line (1)" in quality
+    assert "ship position (435 rows), " in quality and "unreadable line (1 row)" in quality
     assert "30 detections: 29 matched to AIS, 1 dark" in scan and "models:/sentinel1/1" in scan
     assert len(call(promoted, "registry", "list").splitlines()) == 2
 

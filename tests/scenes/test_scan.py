@@ -185,5 +185,5 @@ def test_the_champion_classifies_and_liars_are_flagged(sample, promoted, tmp_pat
         "detection_id"
     )
     assert found.loc[liar["detection_id"], ["type_mismatch", "length_mismatch"]].all()
-    (page,) = read_in_browser(promoted.root / "found.html")
+    (page,) = read_in_browser(promoted.root / "found.html", row="<script>")
     assert "1 dark ship" in page and "<script>, fishing, 25 m" in page and "simulated data" in page

@@ -39,7 +39,8 @@ def test_a_wind_farm_is_fixed_at_its_first_scan_and_a_ship_in_it_is_dark(tmp_pat
     assert list(found["row"][:2].round(-1)) == [1100, 300]
     assert "near a fixed structure" in found["dark_reason"][1]
     (page,) = read_in_browser(tmp_path / "found.html")
-    assert "2 dark ships" in page and "as in a wind farm" in page and "No AIS track fits" in page
+    assert "2 dark ships" in page and "No AIS track fits" in page
+    assert "as in a wind farm" in read_in_browser(tmp_path / "found.html", row="fixed object")[0]
 
 
 def test_rows_are_fixed_unless_they_have_hulls_or_are_chance(tmp_path):

@@ -92,7 +92,7 @@ def test_the_run_names_each_delivery_that_no_task_uses(tmp_path):
     run_data_stages(project)
     arrays, bare, unlisted = read_notes(project)
     assert arrays.startswith("data/chips/arrays holds no chips")
-    assert bare.startswith("No task uses data/chips/bare: no label (4).")
+    assert bare.startswith("No task uses data/chips/bare: no label (4 chips).")
     assert "first/labels.csv has no row for extra_vv.tif" in unlisted
 
 

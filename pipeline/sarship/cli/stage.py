@@ -76,9 +76,9 @@ def associate() -> None:
 
 @app.command()
 def ingest() -> None:
-    from sarship.sources.ingest import ingest
+    from sarship.sources.ingest import ingest, source_plugins
 
-    ingest(PROJECT)
+    ingest(PROJECT, source_plugins(PROJECT))
 
 
 @app.command()

@@ -26,9 +26,8 @@ log = logging.getLogger(__name__)
 MIN_SHARED_BYTES = 16 * 2**20
 
 
-def ingest(project: Project) -> Store:
+def ingest(project: Project, plugins: Sequence[Plugin] = ()) -> Store:
     cache, cut = Cache(project.state / "shards", "ingest"), scene_shards(project)
-    plugins = source_plugins(project)
     found = project_units(project, plugins, may_be_empty=bool(cut))
     shards = [cache.path((unit.where, signature(unit.tree), *plugins)) for unit in found]
     _write_shards({s: unit for s, unit in zip(shards, found, strict=True) if not s.is_dir()})
@@ -67,7 +66,7 @@ def source_plugins(project: Project | None) -> list[Plugin]:
     )
 
 
-def project_units(project: Project, plugins: list[Plugin], may_be_empty: bool) -> list[Unit]:
+def project_units(project: Project, plugins: Sequence[Plugin], may_be_empty: bool) -> list[Unit]:
     found = [
         unit
         for name in CHIP_FOLDERS
