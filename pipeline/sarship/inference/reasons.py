@@ -5,7 +5,7 @@ import pandas as pd
 
 from sarship_models.predictor import Prediction
 
-MEMBERS = {"network": "the network", "linear": "the linear model", "trees": "the trees"}
+MEMBERS = {"network": "network", "linear": "linear model", "trees": "trees"}
 MIN_LENGTHS = 5
 
 
@@ -19,11 +19,11 @@ def type_reasons(prediction: Prediction, length_m: np.ndarray, seen: pd.DataFram
         first, runner_up = np.sort(chances)[::-1][:2]
         reason = f"The image says {best} at {first:.0%}, ahead of {second} at {runner_up:.0%}."
         if votes := [
-            f"{classes[prediction.votes[member][row].argmax()]} from {name}"
+            f"{classes[prediction.votes[member][row].argmax()]} ({name})"
             for member, name in MEMBERS.items()
             if member in prediction.votes
         ]:
-            reason += f" The votes are {', '.join(votes)}."
+            reason += f" The model's members vote {', '.join(votes)}."
         if best in usual and length_m[row] > 0:
             low, high = usual[best]
             reason += (
