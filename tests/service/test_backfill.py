@@ -83,7 +83,7 @@ def test_a_backfill_survives_a_killed_worker_and_gives_a_champion(service):
     assert len(list(project.fetched.iterdir())) == len(list(project.data.glob("ais/*/*"))) == 6
 
     airflow.end_of(wait_for(lambda: airflow.runs("scoring"), every=1)[0])
-    assert len(Storage("s3://sarship/results").list()) == 6 * 4
+    assert len(Storage("s3://sarship/results").list()) == 6 * 6 + 1
     airflow.end_of(airflow.trigger("nightly"))
     assert "sentinel1-simulated version 1: champion" in call(project, "registry", "show")
 
