@@ -122,7 +122,8 @@ def test_experiments_in_a_temporary_folder_and_in_the_queue_reuse_the_data_stage
     identity = {f"GIT_{a}_{b}": "x" for a in ("AUTHOR", "COMMITTER") for b in ("NAME", "EMAIL")}
     env, run = os.environ | identity, ("exp", "run", "--set-param")
     stages, items = redone(project, (*run, "models.sarnet.epochs=2", "--temp"), env=env)
-    assert stages - {"scan"} == {"train", "evaluate"} and items["trained"] == {"sarnet"}
+    # DVC starts the two stages whose outputs it does not cache, and they redo nothing.
+    assert stages - {"ais", "scan"} == {"train", "evaluate"} and items == {"trained": {"sarnet"}}
     shell(project.root, "dvc", *run, "models.sarnet.epochs=3", "--queue", "--name", "q", env=env)
     shell(project.root, "dvc", "exp", "run", "--run-all", env=env)
     shell(project.root, "dvc", "exp", "apply", "q", env=env)
