@@ -36,6 +36,7 @@ for path in sys.argv[1:]:
     with rasterio.open(path) as image:
         image.read(1)
 """
+FROM_PYTHON = "import sys, sarship; sarship.open_project().champion().predict(sys.argv[1])"
 DATA_STAGES = "-m", "dvc", "repro", "split"
 
 
@@ -91,6 +92,9 @@ def predict(scratch, large):
         yield Row(
             work, "eager DPSSMobileViTv2", rival * count, seconds, "50" if count > 100 else ""
         )
+        if not when:
+            from_python, _ = python("-c", FROM_PYTHON, chips, folder=project.root)
+            yield Row("the same from Python", "the command", seconds, from_python, "1")
     predictor = Predictor.load(project.model("sentinel1", "sarnet"))
     chip = list(read_chips(project.store, read_split(project.split("sentinel1"))[:1]))
     ours = median_seconds(lambda: predictor.predict(chip))

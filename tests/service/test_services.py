@@ -352,3 +352,4 @@ def test_drill_bad_data_stops_the_night_at_once_and_says_so(service):
     run = service.airflow.end_of(service.airflow.trigger("nightly"), "failed")
     assert service.airflow.tasks(run, "match")[0]["try_number"] == 1
     assert "max_bad_share" in wait_for(lambda: service.told("quality stop"))[0]
+    wait_for(lambda: "stopped for data quality" in git(service.project.root, "log", "-1"), 60)
