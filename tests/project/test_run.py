@@ -80,7 +80,11 @@ def test_from_init_to_a_model_that_its_commit_rebuilds(tmp_path):
     shell(clone.root, "dvc", "checkout", "data.dvc")
     call(clone, "prepare")
     shell(clone.root, "dvc", "repro", "--force", "train@sentinel1-sarnet")
-    assert TrainingRecord.read(clone.model("sentinel1", "sarnet")) == first
+    rebuilt, clock = (
+        TrainingRecord.read(clone.model("sentinel1", "sarnet")),
+        {"training": {"started", "seconds"}},
+    )
+    assert rebuilt.model_dump(exclude=clock) == first.model_dump(exclude=clock)
 
 
 @pytest.mark.slow
