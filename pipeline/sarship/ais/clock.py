@@ -14,7 +14,7 @@ from scipy.special import pdtrc
 
 from sarship.ais.doppler import doppler_shift, shift_per_speed_s
 from sarship.ais.tracks import Tracks
-from sarship.globe import direction, dot, length, to_xyz
+from sarship.globe import Plane, direction, dot, length, to_xyz
 
 MOVING_M_S = 1.5
 MAX_OFFSET = pd.Timedelta(hours=14, minutes=10)  # the furthest time zone
@@ -138,9 +138,9 @@ def _votes(detections: pd.DataFrame, reports: pd.DataFrame) -> pd.DataFrame:
 def _among(detections: pd.DataFrame, xyz: np.ndarray) -> np.ndarray:
     """Which places lie within the detections' outline, which is all that is known of the image."""
     lat, lon = detections["lat"].to_numpy(), detections["lon"].to_numpy()
-    plane = np.stack([direction(lat[0], lon[0], bearing) for bearing in (0, 90)], axis=1)
+    plane = Plane(lat[0], lon[0])
     try:
-        return Delaunay(to_xyz(lat, lon) @ plane).find_simplex(xyz @ plane) >= 0
+        return Delaunay(plane.xy(to_xyz(lat, lon))).find_simplex(plane.xy(xyz)) >= 0
     except QhullError:  # fewer than three detections, or all in a line
         return np.zeros(len(xyz), dtype=bool)
 

@@ -57,8 +57,7 @@ def run(
         str | None, typer.Option(metavar="STAGE", help="Stop after this stage of dvc.yaml.")
     ] = None,
     promote: Annotated[
-        bool,
-        typer.Option(help="Without it, models are logged to MLflow, and not registered or judged."),
+        bool, typer.Option(help="--no-promote logs the models, and registers and judges none.")
     ] = True,
 ) -> None:
     """Pin data/, run every stage that is out of date, commit, and print the results."""

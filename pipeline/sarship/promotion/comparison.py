@@ -46,7 +46,7 @@ class Difference(BaseModel):
         return f"{gain:+.1f} points ({100 * self.level:.3g}% interval {low:+.1f} to {high:+.1f})"
 
     def on_its_ships(self) -> str:
-        return f"{self.in_points()} on {self.tested_on or f'{self.ships} ships'}"
+        return f"{self.in_points()} on {self.tested_on}"
 
 
 class Comparison(BaseModel):

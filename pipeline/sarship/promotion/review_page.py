@@ -10,7 +10,7 @@ from sarship.dataset.corrections import COLUMNS
 from sarship.dataset.identity import describe_ships
 from sarship.dataset.split import SplitSummary, read_split, used
 from sarship.evaluation.bootstrap import interval, resampled_confusions
-from sarship.evaluation.results import CHAMPION, read_metrics
+from sarship.evaluation.results import CHAMPION, VALIDATION_SCORE, read_metrics
 from sarship.evaluation.shape_model import score_by_ships
 from sarship.layout import Project
 from sarship.promotion.verdict import GateResult
@@ -89,9 +89,7 @@ def model_review(project: Project, result: GateResult, events: list[Event]) -> s
         name: (p.max(axis=2).ravel(), (p.argmax(axis=2) == actual).ravel())
         for name, p in rivals.items()
     }
-    validation = read_metrics(project.evaluation(result.record.task_name))[own][
-        "validation_macro_f1"
-    ]
+    validation = read_metrics(project.evaluation(result.record.task_name))[own][VALIDATION_SCORE]
     has_ensemble = Model.model_validate(result.record.settings).network.has_ensemble
     return render(
         "model_review.html",

@@ -6,7 +6,7 @@ from importlib import import_module
 import pandas as pd
 
 from sarship.layout import Project
-from sarship.plugins import Plugin, find_plugins
+from sarship.plugins import find_plugins
 from sarship.quality.check import Check
 from sarship.settings.file import read_params
 from sarship_models.errors import SarshipError
@@ -16,12 +16,9 @@ MODULES = ("chip_checks", "ais_checks")
 CHECKS: list[Check] = [c for name in MODULES for c in import_module(f"{__package__}.{name}").CHECKS]
 
 
-def check_plugins(project: Project) -> list[Plugin]:
-    return find_plugins(project, "checks", read_params(project.params).plugins.checks)
-
-
 def all_checks(project: Project) -> list[Check]:
-    checks = [*CHECKS, *(c for each in check_plugins(project) for c in each.load("CHECKS").CHECKS)]
+    plugins = find_plugins(project, "checks", read_params(project.params).plugins.checks)
+    checks = [*CHECKS, *(c for each in plugins for c in each.load("CHECKS").CHECKS)]
     for reason, count in Counter(check.reason for check in checks).items():
         if count > 1:
             raise SarshipError(f"Two checks have the reason {reason!r}. Give yours another.")

@@ -33,7 +33,6 @@ const unseen = rowsOf("unseen").map((row, i) => ({
   ...row, finding: DATA.unseen_finding, place: DATA.places.unseen[i],
 }));
 const rows = [...detections.toSorted((a, b) => a.number - b.number), ...unseen];
-const isCrowded = detections.filter((row) => row.dark_ship).length > MAX_LARGE_DIAMONDS;
 const table = sortableTable(byId("table"), COLUMNS, (row) => select(row, true));
 
 const map = L.map("map", {
@@ -68,7 +67,7 @@ const NORTH_UP = `matrix(${across[0]},${-across[1]},${down[0]},${-down[1]},0,0)`
 function markerOf(row) {
   const colour = DATA.findings[row.finding];
   if (row.dark_ship) {
-    const size = isCrowded && row.number > MAX_LARGE_DIAMONDS ? 12 : 20;
+    const size = row.number > MAX_LARGE_DIAMONDS ? 12 : 20;
     const html = element("div", {}, element("i"), size > 12 && element("b", {}, row.number));
     const icon = L.divIcon({ className: "dark-ship", html, iconSize: [size, size] });
     const title = `Dark ship ${row.number}`;
