@@ -121,6 +121,15 @@ def test_scenes_of_one_name_are_all_searched_and_a_copy_is_not(tmp_path):
     assert list(scan(tmp_path, "a", "b")["time"].dt.day) == [1, 2]
 
 
+def test_the_printed_table_names_the_one_scene_of_two_that_has_a_ship(tmp_path):
+    (folder := tmp_path / "scenes").mkdir()
+    (folder / "calm.tif").write_bytes(tiff(ocean([]), **MID_PACIFIC))
+    (folder / "busy.tif").write_bytes(tiff(ocean([(300, 300, 9, 3)], 1), **MID_PACIFIC))
+    header, ship = call(tmp_path, "scan", "scenes").splitlines()
+    assert header.split()[0] == "scene" and ship.startswith("busy")
+    assert call(tmp_path, "scan", "scenes/busy.tif").split()[0] == "lat"
+
+
 def test_land_is_not_searched(tmp_path):
     """From the Atlantic into the Namib, which begins near column 1900."""
     coast = {"crs": "EPSG:32733", "transform": from_origin(441_000, 7_300_000, 10, 10)}

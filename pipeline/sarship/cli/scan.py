@@ -65,6 +65,7 @@ def scan(
 ) -> None:
     """Detect, match and classify the ships in a whole scene."""
     from sarship.api.scenes import scan
+    from sarship.scenes.discovery import sources_at
 
     refuse_to_replace(
         out, [model, *(ais or []), *(structures or []), *filter(Path.is_file, scenes)]
@@ -83,7 +84,9 @@ def scan(
     )
     if out is None:
         flags = [" ".join(f for f in FLAGS if row[f] is True) for row in table.to_dict("records")]
-        columns = ["scene", *PRINTED.split()] if table["scene"].nunique() > 1 else PRINTED.split()
+        # A folder may hold several scenes, of which only one has detections.
+        is_one = sum(len(sources_at(path)) for path in scenes) == 1
+        columns = PRINTED.split() if is_one else ["scene", *PRINTED.split()]
         table = table[columns].assign(flags=flags)
     emit(table, out)
 
