@@ -22,8 +22,8 @@ from sarship.training.plan import Plan
 from sarship.training.record import Training, read_curves
 
 log = logging.getLogger(__name__)
-# Loading MLflow takes seconds, which a shorter training is spared.
-START_AFTER_S = 8
+# Loading MLflow takes a core from training for some seconds, which a shorter training is spared.
+START_AFTER_S = 60
 SECONDS_BETWEEN_LOOKS = 1
 SECONDS_AFTER_FAILURE = 30
 LAST_WAIT_S = 15
