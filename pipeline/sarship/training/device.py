@@ -88,4 +88,6 @@ def uses_bf16(compute: Compute, model: Model, device: torch.device, processes: i
         return pays and torch.cuda.is_bf16_supported(including_emulation=False)
     features = torch.cpu.get_capabilities()
     native = features.get("avx512_bf16") or features.get("amx_bf16")
-    return bool(native) and (model.network.resized_px or math.inf) >= MIN_CPU_BF16_PX
+    # torch may have been held to fewer instructions than the CPU has.
+    is_used = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return bool(native) and is_used and (model.network.resized_px or math.inf) >= MIN_CPU_BF16_PX
