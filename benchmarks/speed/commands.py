@@ -36,7 +36,10 @@ for path in sys.argv[1:]:
     with rasterio.open(path) as image:
         image.read(1)
 """
-FROM_PYTHON = "import sys, sarship; sarship.open_project().champion().predict(sys.argv[1])"
+FROM_PYTHON = """
+import sys, sarship
+sarship.open_project().champion("sentinel1").predict(sys.argv[1])
+"""
 DATA_STAGES = "-m", "dvc", "repro", "split"
 
 
