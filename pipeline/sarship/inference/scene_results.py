@@ -1,9 +1,10 @@
 """A searched and matched scene's results: its classes, its tables and its page."""
 
+import functools
 import logging
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -54,7 +55,8 @@ def cached_results(
 ) -> dict[str, Path]:
     """A folder for each scene, made again only when its matches, its AIS or a model change."""
     detections, partitions = pd.read_parquet(work.detections), project_partitions(work)
-    all_stats, known = {each: read_statistics(each) for each in partitions}, ships(partitions)
+    all_stats = {each: read_statistics(each) for each in partitions}
+    known = functools.cache(functools.partial(ships, partitions))
     register = read_register(project) if project else {}
     versions = [(model.uri, TrainingRecord.read(model.folder).fingerprint) for model in models]
     by_scene, entries = dict(iter(detections.groupby("scene"))), {}
@@ -67,7 +69,7 @@ def cached_results(
         digests = [(partition / DIGEST).read_text() for partition in ais]
         key = facts, pixels, own.to_csv(index=False), types, versions, digests
         inputs = SceneInputs(scene, own, ais, known, models, register, project)
-        entries[file_name(facts.name)] = cache.entry(key, partial(_write, inputs))
+        entries[file_name(facts.name)] = cache.entry(key, functools.partial(_write, inputs))
     return entries
 
 
@@ -76,7 +78,7 @@ class SceneInputs:
     folder: Path
     detections: pd.DataFrame
     ais: AllStats  # the partitions of its time
-    known: pl.DataFrame  # every ship's name, type and size
+    known: Callable[[], pl.DataFrame]  # every ship's name, type and size
     models: list[StoredModel]
     register: dict[int, str]
     project: Project | None
@@ -86,7 +88,7 @@ def _write(inputs: SceneInputs, into: Path) -> None:
     folder, facts = inputs.folder, SceneFacts.read(inputs.folder)
     table, chips, warnings, notes = _classified(inputs)
     table = with_findings(table)
-    traffic = traffic_in(folder, table, inputs.ais, inputs.known)
+    traffic = traffic_in(folder, table, inputs.ais, inputs.known())
     table = table.join(traffic.added).assign(chip=range(len(table)))
     table = surest_first(table).drop(columns="pixel_m")
     chips = [chips[place] for place in table.pop("chip")]
