@@ -1,4 +1,5 @@
 import platform
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from steps import SHAPE, make_step
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from sarship.memory import reusing_freed_memory
-from sarship.training import augment, footprint
+from sarship.training import augment, checkpoint, footprint, loop
 from sarship.training.data import size_hiding
 from sarship.training.fit import temperature
 from sarship.training.loop import epoch_batches
@@ -133,3 +134,23 @@ def test_too_little_memory_is_said_before_training(monkeypatch):
     monkeypatch.setattr(footprint, "COPIES_OF_WEIGHTS", 10**9)
     with pytest.raises(SarshipError, match=r"cnn needs at least [\d.]+ GB more memory"):
         make_step(CNN, bf16=False).prepare(1, "cnn")
+
+
+@pytest.mark.parametrize(("save_s", "saved"), [(0.2, list(range(1, 13))), (1.0, [1, 6, 11, 12])])
+def test_a_slow_checkpoint_is_saved_less_often(save_s, saved, monkeypatch, tmp_path):
+    """Each epoch takes two seconds by this clock."""
+    step, clock, epochs = make_step(CNN | {"epochs": 12}), SimpleNamespace(now=0.0), []
+
+    def save(path, model, optimiser, progress):
+        epochs.append(len(progress.curves))
+        clock.now += save_s
+
+    def score(labels, logits):
+        clock.now += 2
+        return 0.5
+
+    monkeypatch.setattr(checkpoint, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(loop, "save_checkpoint", save)
+    monkeypatch.setattr(loop, "mean_macro_f1", score)
+    loop.run_epochs(step, step.train, tmp_path / "checkpoint", "cnn")
+    assert epochs == saved

@@ -1,6 +1,10 @@
 """Everything needed to go on after a kill, in one safetensors file that is replaced whole."""
 
 import json
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,12 +15,32 @@ from torch import Tensor, nn
 
 from sarship.files.atomic import replacing
 
+QUICK_SAVE_S = 0.5
+MAX_SHARE_SPENT_SAVING = 0.1
+
 
 @dataclass
 class Progress:
     curves: list[dict[str, float]] = field(default_factory=list)  # one entry an epoch
     kept_epoch: int = 0
     kept_weights: dict[str, Tensor] = field(default_factory=dict)
+
+
+@dataclass
+class Pace:
+    """On a GPU, saving a large network can take longer than an epoch, so not every one is saved."""
+
+    next_due: float = -math.inf
+
+    def is_due(self) -> bool:
+        return time.monotonic() >= self.next_due
+
+    @contextmanager
+    def saving(self) -> Iterator[None]:
+        started = time.monotonic()
+        yield
+        if (seconds := time.monotonic() - started) > QUICK_SAVE_S:
+            self.next_due = started + seconds / MAX_SHARE_SPENT_SAVING
 
 
 def save_checkpoint(

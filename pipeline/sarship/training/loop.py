@@ -12,7 +12,7 @@ from torch import Tensor
 
 from sarship.memory import reusing_freed_memory
 from sarship.scores import mean_macro_f1
-from sarship.training.checkpoint import Progress, load_checkpoint, save_checkpoint
+from sarship.training.checkpoint import Pace, Progress, load_checkpoint, save_checkpoint
 from sarship.training.data import SplitTensors
 from sarship.training.processes import mean_over_processes
 from sarship.training.step import Step
@@ -31,7 +31,7 @@ def run_epochs(step: Step, validation: SplitTensors, checkpoint: Path, title: st
         log.info("%s: resuming after epoch %d.", title, len(progress.curves))
     if epochs_left := settings.epochs - len(progress.curves):
         step.prepare(epochs_left * math.ceil(len(step.train.labels) / len(step.rows)), title)
-    console, last_line = Console(stderr=True), -math.inf
+    console, last_line, pace = Console(stderr=True), -math.inf, Pace()
     for epoch in range(len(progress.curves), settings.epochs):
         started = time.monotonic()
         # Seeded by epoch, so that a resumed run draws what an unbroken one would.
@@ -59,10 +59,11 @@ def run_epochs(step: Step, validation: SplitTensors, checkpoint: Path, title: st
             progress.kept_epoch = epoch + 1
             state = classifier.state_dict()
             progress.kept_weights = {name: t.to("cpu", copy=True) for name, t in state.items()}
-        if step.rank == 0:
-            save_checkpoint(checkpoint, classifier, step.optimiser, progress)
-
         left = settings.epochs - epoch - 1
+        if step.rank == 0 and (pace.is_due() or not left):
+            with pace.saving():
+                save_checkpoint(checkpoint, classifier, step.optimiser, progress)
+
         if (now := time.monotonic()) - last_line > SECONDS_BETWEEN_LINES or not left:
             last_line = now
             log.info(
