@@ -1,8 +1,8 @@
 """Checks and times training and prediction on a GPU host, with no network: make gpu-check
 
-Each network is trained on simulated bars by the train stage's own code, saved, loaded again and
-asked the same chips. With several GPUs, that is done once more on all of them. Then the two
-published networks are timed beside stock PyTorch's best setting.
+Each published network is trained on simulated bars by the train stage's own code, saved, loaded
+again and asked the same chips. With several GPUs, that is done once more on all of them. Then both
+are timed beside stock PyTorch's best setting.
 """
 
 import argparse
@@ -35,7 +35,6 @@ LONG_RUN_STEPS = 10**6
 MAX_PROBABILITY_GAP = 1e-3
 GB_FOR_A_TIMING = 9
 TINY = {
-    "sarnet": {"width": 4},
     "dpss": {"backbone": "test_resnet", "input_px": 32},
     "lfpf": {
         "input_px": 32,
@@ -64,7 +63,7 @@ def bars(store):
 
 def short_recipe(name, tiny):
     fields = stock.MODELS[name].model_dump() | {"epochs": 6, "warmup_epochs": 1}
-    fields["network"] |= {} if name == "sarnet" else {"pretrained": False}
+    fields["network"] |= {"pretrained": False}
     fields["network"] |= {"sizes": "mlp"} if name == "lfpf" else {}
     if tiny:
         fields["network"] |= TINY[name]

@@ -72,7 +72,7 @@ def test_a_graph_that_cannot_be_captured_leaves_training_as_it_was(caplog):
 def test_the_check_of_a_gpu_host_runs():
     command = [sys.executable, ROOT / "benchmarks/gpu_check.py", "--cpu"]
     table = subprocess.run(command, check=True, capture_output=True, text=True).stdout
-    assert table.count("| yes |") == 3
+    assert table.count("| yes |") == 2
 
 
 @pytest.fixture
