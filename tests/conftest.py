@@ -48,13 +48,6 @@ def no_outside_services():
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 
-@pytest.fixture(autouse=True)
-def short_data_curve(request, monkeypatch):
-    """Every review fits models for one plot, which only the tests of reports look at."""
-    if request.path.parent.name in ("promotion", "registry"):
-        monkeypatch.setattr("sarship.evaluation.shape_model.SHARES", (1,))
-
-
 @pytest.fixture(scope="session")
 def real_data():
     if not (folder := os.environ.get("SARSHIP_REAL_DATA")):
