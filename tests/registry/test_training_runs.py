@@ -43,7 +43,8 @@ def test_a_curve_can_be_watched_and_its_run_becomes_the_registered_one(
         seen.append((runs[0].info.run_id, runs[0].info.status))
 
     monkeypatch.setattr(loop, "save_checkpoint", save_and_wait_for_mlflow)
-    monkeypatch.setattr(loop.Pace, "is_due", lambda self: True)  # the waiting is no slow save
+    # Otherwise the wait for MLflow would count as a slow save.
+    monkeypatch.setattr(loop.CheckpointSchedule, "is_due", lambda self: True)
     call(promoted, "stage", "train", "sentinel1", "sarnet")
     run_stages(promoted)
     new, old = runs_of(promoted)[1]

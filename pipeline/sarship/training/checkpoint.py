@@ -27,7 +27,7 @@ class Progress:
 
 
 @dataclass
-class Pace:
+class CheckpointSchedule:
     """On a GPU, saving a large network can take longer than an epoch, so not every one is saved."""
 
     next_due: float = -math.inf

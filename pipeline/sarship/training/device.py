@@ -89,5 +89,7 @@ def uses_bf16(compute: Compute, model: Model, device: torch.device, processes: i
     features = torch.cpu.get_capabilities()
     native = features.get("avx512_bf16") or features.get("amx_bf16")
     # torch may have been held to fewer instructions than the CPU has.
-    is_used = torch.backends.cpu.get_cpu_capability() == "AVX512"
-    return bool(native) and is_used and (model.network.resized_px or math.inf) >= MIN_CPU_BF16_PX
+    uses_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return (
+        bool(native) and uses_avx512 and (model.network.resized_px or math.inf) >= MIN_CPU_BF16_PX
+    )

@@ -12,7 +12,12 @@ from torch import Tensor
 
 from sarship.memory import reusing_freed_memory
 from sarship.scores import mean_macro_f1
-from sarship.training.checkpoint import Pace, Progress, load_checkpoint, save_checkpoint
+from sarship.training.checkpoint import (
+    CheckpointSchedule,
+    Progress,
+    load_checkpoint,
+    save_checkpoint,
+)
 from sarship.training.data import SplitTensors
 from sarship.training.processes import mean_over_processes
 from sarship.training.step import Step
@@ -31,7 +36,7 @@ def run_epochs(step: Step, validation: SplitTensors, checkpoint: Path, title: st
         log.info("%s: resuming after epoch %d.", title, len(progress.curves))
     if epochs_left := settings.epochs - len(progress.curves):
         step.prepare(epochs_left * math.ceil(len(step.train.labels) / len(step.rows)), title)
-    console, last_line, pace = Console(stderr=True), -math.inf, Pace()
+    console, last_line, schedule = Console(stderr=True), -math.inf, CheckpointSchedule()
     for epoch in range(len(progress.curves), settings.epochs):
         started = time.monotonic()
         # Seeded by epoch, so that a resumed run draws what an unbroken one would.
@@ -60,8 +65,8 @@ def run_epochs(step: Step, validation: SplitTensors, checkpoint: Path, title: st
             state = classifier.state_dict()
             progress.kept_weights = {name: t.to("cpu", copy=True) for name, t in state.items()}
         left = settings.epochs - epoch - 1
-        if step.rank == 0 and (pace.is_due() or not left):
-            with pace.saving():
+        if step.rank == 0 and (schedule.is_due() or not left):
+            with schedule.saving():
                 save_checkpoint(checkpoint, classifier, step.optimiser, progress)
 
         if (now := time.monotonic()) - last_line > SECONDS_BETWEEN_LINES or not left:
